@@ -1,0 +1,53 @@
+"""Every error that the package raises."""
+
+import math
+from numbers import Integral, Real
+
+
+class IcfaError(Exception):
+    """The base of every error that hybrid-icfa raises."""
+
+
+class InputError(IcfaError, ValueError):
+    """An argument, file, template or scorer cannot be used as it was given."""
+
+
+class ModelError(IcfaError):
+    """The model could not be loaded or reached, or gave no usable reply."""
+
+
+class RetryableError(ModelError):
+    """A failure that another attempt may cure.
+
+    `retry_after` is the wait that the server asked for. `maybe_spent` says that the server may have
+    generated tokens which it never reported.
+    """
+
+    def __init__(self, message: str, *, retry_after: float | None = None, maybe_spent: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.maybe_spent = maybe_spent
+
+
+class DialectChanged(RetryableError):
+    """The server refused a field, and the model has noted how to ask without it."""
+
+
+def describe(error: BaseException) -> str:
+    """Someone else's exception, as it reads inside one of our messages."""
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def require_count(name: str, value: object, *, at_least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
+        raise InputError(f"{name} must be a whole number of at least {at_least}, not {value!r}")
+
+
+def require_number(
+    name: str, value: object, *, low: float = 0, high: float = math.inf, above_low: bool = False
+) -> None:
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (math.isfinite(number) and low <= number <= high) or (above_low and number == low):
+        lower = f"above {low:g}" if above_low else f"of at least {low:g}"
+        upper = f" and at most {high:g}" if high < math.inf else ""
+        raise InputError(f"{name} must be a number {lower}{upper}, not {value!r}")

@@ -1,0 +1,122 @@
+"""The value types that every layer shares."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypedDict
+
+from pydantic import BaseModel, ConfigDict, PlainSerializer
+from pydantic_core import to_jsonable_python
+
+from hybrid_icfa.errors import require_count, require_number
+
+DEFAULT_CANDIDATES = 32
+
+AnswerReader = Callable[[str], Hashable | None]
+Move = Literal["fresh", "refine", "given"]
+StopReason = Literal[
+    "passed", "top_score", "unscored", "tokens", "candidates", "requests", "seconds", "model_error", "done"
+]
+# An answer is whatever the user's reader returns, so JSON falls back on its text.
+Answer = Annotated[
+    Any, PlainSerializer(lambda answer: to_jsonable_python(answer, fallback=str), when_used="json")
+]
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Score:
+    """One scorer's verdict. A higher `value` is better; setting `passed` makes it a check."""
+
+    value: float
+    passed: bool | None = None
+    feedback: str | None = None
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Limits on a search; the first one reached ends it. With none given, 32 candidates.
+
+    `tokens` counts the completion tokens of every step, and `requests` every attempt, retries too.
+    """
+
+    tokens: int | None = None
+    candidates: int | None = None
+    requests: int | None = None
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        counts = {"tokens": self.tokens, "candidates": self.candidates, "requests": self.requests}
+        for name, count in counts.items():
+            if count is not None:
+                require_count(f"a budget of {name}", count)
+        if self.seconds is not None:
+            require_number("a budget of seconds", self.seconds, above_low=True)
+        elif not any(counts.values()):
+            object.__setattr__(self, "candidates", DEFAULT_CANDIDATES)
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Usage(_Record):
+    """What was spent. `estimated` says that a server left some tokens unreported."""
+
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    requests: int = 0
+    estimated: bool = False
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            requests=self.requests + other.requests,
+            estimated=self.estimated or other.estimated,
+        )
+
+
+class Candidate(_Record):
+    """One text that the search considered. `id` and `parent` are indices into `Result.candidates`."""
+
+    id: int
+    text: str
+    round: int
+    move: Move
+    parent: int | None = None
+    cut_off: bool = False
+    answer: Answer = None
+    verdicts: dict[str, Score | None] = {}
+    passed: bool | None = None
+    score: float | None = None
+    weight: float = 0.0
+
+
+class Round(_Record):
+    """The weights, by candidate id, and the usage so far as a round left them.
+
+    `beta` and `ess` are `None` under the strategies that do not run Algorithm 1.
+    """
+
+    beta: float | None
+    ess: float | None
+    weights: list[float]
+    usage: Usage
+
+
+class Result(_Record):
+    """The chosen text, and how it was chosen. `passed` is `None` if there was no check."""
+
+    text: str
+    answer: Answer = None
+    passed: bool | None
+    stop_reason: StopReason
+    usage: Usage
+    warnings: list[str]
+    criteria: list[str]
+    rounds: list[Round]
+    candidates: list[Candidate]
