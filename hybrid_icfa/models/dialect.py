@@ -1,0 +1,52 @@
+"""How a request is spelled for one endpoint, learned from what that endpoint refuses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hybrid_icfa.models.protocol import Request
+
+_TOP_LOGPROBS = 10
+# The fields that a search can do without, and the words by which a refusal names each.
+_OPTIONAL = {
+    "response_format": ("response_format", "schema", "grammar", "structured output"),
+    "logprobs": ("logprob",),
+    "temperature": ("temperature",),
+    "seed": ("seed",),
+}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    # The older name goes first: a server that dislikes it says so, while Ollama and older
+    # llama.cpp builds ignore the newer one in silence, which would break the budget.
+    limit_field: str = "max_tokens"
+    refused: frozenset[str] = frozenset()
+    accepted: frozenset[str] = frozenset()
+
+    def fields(self, request: Request) -> dict[str, Any]:
+        fields: dict[str, Any] = {
+            self.limit_field: request.max_tokens,
+            "temperature": request.temperature,
+            "seed": request.seed,
+        }
+        if request.schema:
+            schema = {"name": "reply", "strict": True, "schema": request.schema}
+            fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.logprobs and "logprobs" not in self.refused:
+            fields |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+        return {name: value for name, value in fields.items() if name not in self.refused}
+
+    def after_success(self, sent: Mapping[str, Any]) -> "Dialect":
+        return replace(self, accepted=self.accepted.union(sent))
+
+    def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect | None":
+        """The dialect that avoids this complaint, or `None` if no field of ours is to blame."""
+        complaint = complaint.lower()
+        wants_newer_name = "max_completion_tokens" in complaint or "unsupported_parameter" in complaint
+        if "max_tokens" in sent and "max_tokens" in complaint and wants_newer_name:
+            return replace(self, limit_field="max_completion_tokens")
+        named = {name for name, words in _OPTIONAL.items() if any(word in complaint for word in words)}
+        # A complaint may name no field at all. Then suspect the rarer ones, unless they have worked.
+        blamed = (named & sent.keys()) or ({"response_format", "logprobs"} - self.accepted) & sent.keys()
+        return replace(self, refused=self.refused | blamed) if blamed else None

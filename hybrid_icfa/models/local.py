@@ -1,0 +1,97 @@
+"""The embedded model: llama.cpp's server, inside this process."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any, Self
+
+from hybrid_icfa.errors import InputError, ModelError, require_count
+from hybrid_icfa.models.protocol import Reply, Request
+from hybrid_icfa.models.remote import OpenAIModel
+
+DEFAULT = "SmolLM2-360M-Instruct"
+_REPOSITORIES = {
+    alias.lower(): f"HuggingFaceTB/SmolLM2-{size}-Instruct"
+    for size in ("135M", "360M", "1.7B")
+    for alias in (f"SmolLM2-{size}", f"SmolLM2-{size}-Instruct", f"HuggingFaceTB/SmolLM2-{size}-Instruct")
+}
+_SLOTS = 16
+
+
+def is_local(name: str) -> bool:
+    return name.lower() in _REPOSITORIES or name.lower().endswith(".gguf")
+
+
+class LocalModel:
+    """A model that runs in this process. It needs the `local` extra.
+
+    Args:
+        name: `SmolLM2-135M-Instruct`, `SmolLM2-360M-Instruct` or `SmolLM2-1.7B-Instruct`, which are
+            downloaded on first use, or the path of a GGUF file.
+        context: The tokens of context that all requests in flight share.
+    """
+
+    max_retries = 1
+
+    def __init__(self, name: str | os.PathLike[str] = DEFAULT, *, context: int = 8192) -> None:
+        require_count("context", context)
+        key = secrets.token_urlsafe()  # keeps other local programs and web pages off the port
+        try:
+            path = _gguf_file(os.fspath(name))
+            self._server = _start_server(path, context, key)
+        except ImportError as error:
+            raise InputError(
+                f'the embedded model needs the "local" extra ({error.name} is missing): '
+                'run pip install ".[local]" in the project, or give a base URL'
+            ) from error
+        self.name = path.stem
+        self._remote = OpenAIModel(self.name, base_url=f"{self._server.listening_address}/v1", api_key=key)
+
+    def __repr__(self) -> str:
+        return f"LocalModel({self.name!r})"
+
+    async def complete(self, request: Request) -> Reply:
+        if self._server is None:
+            raise ModelError(f"{self!r} has been closed")
+        return await self._remote.complete(request)
+
+    def close(self) -> None:
+        """Stop the server and free its memory. This also happens when the process ends."""
+        self._server = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _gguf_file(name: str) -> Path:
+    if repository := _REPOSITORIES.get(name.lower()):
+        from hybrid_icfa.models.download import cached_gguf
+
+        return cached_gguf(repository)
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise InputError(f"{name!r} is neither a file nor one of SmolLM2-135M, SmolLM2-360M and SmolLM2-1.7B")
+    return path
+
+
+def _start_server(path: Path, context: int, key: str) -> Any:
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(path)
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.api_keys = [key]
+    params.ui = False
+    params.n_ctx = context
+    params.n_parallel = _SLOTS
+    params.kv_unified = True
+    params.cache_ram_mib = 0  # the default lets old prompts pile up to 8 GB
+    params.verbosity = -1
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError as error:
+        raise ModelError(f"llama.cpp cannot load {path}; is it a whole GGUF file? ({error})") from error

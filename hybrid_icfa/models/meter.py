@@ -1,0 +1,107 @@
+"""Holds a search to its budget. Every attempt at every request goes through here."""
+
+import asyncio
+import math
+import time
+from dataclasses import replace
+
+import tenacity
+
+from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError
+from hybrid_icfa.models.protocol import Model, Reply, Request
+from hybrid_icfa.values import Budget, StopReason, Usage
+
+_LONGEST_WAIT = 120.0
+_backoff = tenacity.wait_random_exponential(multiplier=0.5, max=8)
+
+
+class BudgetSpent(Exception):
+    """A request was not sent. This ends a search in the ordinary way, and never reaches the user."""
+
+
+class Meter:
+    def __init__(self, budget: Budget) -> None:
+        self.usage = Usage()
+        self._budget = budget
+        self._deadline = time.monotonic() + (budget.seconds or math.inf)
+        self._reserved = 0  # by requests in flight
+        self._unaccounted = 0  # reserved by requests that were lost, and may have spent it all
+        self._settled = asyncio.Event()
+
+    @property
+    def tokens_left(self) -> float:
+        """Counts what is in flight as not yet spent."""
+        return (self._budget.tokens or math.inf) - self.usage.completion_tokens - self._unaccounted
+
+    @property
+    def requests_left(self) -> float:
+        return (self._budget.requests or math.inf) - self.usage.requests
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def limit_reached(self, tokens_needed: int = 1) -> StopReason | None:
+        if self.tokens_left < tokens_needed:
+            return "tokens"
+        if self.requests_left < 1:
+            return "requests"
+        return "seconds" if self.seconds_left <= 0 else None
+
+    async def complete(self, model: Model, request: Request, *, tokens_needed: int = 1) -> Reply:
+        """Send `request`, with retries, unless fewer than `tokens_needed` tokens are left for it."""
+        failures: list[ModelError] = []
+
+        def give_up(state: tenacity.RetryCallState) -> bool:
+            faults = sum(not isinstance(error, DialectChanged) for error in failures)
+            return faults > model.max_retries or state.upcoming_sleep > min(self.seconds_left, _LONGEST_WAIT)
+
+        @tenacity.retry(
+            retry=tenacity.retry_if_exception_type(RetryableError), wait=_wait, stop=give_up, reraise=True
+        )
+        async def attempt() -> Reply:
+            try:
+                return await self._attempt(model, request, tokens_needed)
+            except RetryableError as error:
+                failures.append(error)
+                raise
+
+        try:
+            return await attempt()
+        except BudgetSpent:
+            if failures:  # the budget went on retries, so the failure is the cause to report
+                raise failures[-1] from None
+            raise
+
+    async def _attempt(self, model: Model, request: Request, tokens_needed: int) -> Reply:
+        tokens = await self._reserve(request.max_tokens, tokens_needed)
+        try:
+            reply = await model.complete(replace(request, max_tokens=tokens))
+        except (RetryableError, asyncio.CancelledError) as error:
+            if not isinstance(error, RetryableError) or error.maybe_spent:
+                self._unaccounted += tokens
+                self.usage += Usage(estimated=True)
+            raise
+        else:
+            self.usage += reply.usage
+            return reply
+        finally:
+            self._reserved -= tokens
+            self._settled.set()
+
+    async def _reserve(self, wanted: int, needed: int) -> int:
+        # Replies seldom use all they reserved, so waiting for them beats cutting this one short.
+        while self._reserved and self.tokens_left - self._reserved < wanted:
+            self._settled.clear()
+            await self._settled.wait()
+        if self.limit_reached(min(needed, wanted)):
+            raise BudgetSpent
+        tokens = int(min(wanted, self.tokens_left))
+        self._reserved += tokens
+        self.usage += Usage(requests=1)
+        return tokens
+
+
+def _wait(state: tenacity.RetryCallState) -> float:
+    asked: float | None = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
+    return _backoff(state) if asked is None else asked

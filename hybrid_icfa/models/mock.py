@@ -1,0 +1,57 @@
+"""A scripted model for tests."""
+
+import inspect
+import itertools
+import re
+from collections.abc import Awaitable, Callable, Iterable
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.models.protocol import Reply, Request, without_thinking
+from hybrid_icfa.values import Usage
+
+
+class MockModel:
+    """Replies from a script, and counts each word as a token.
+
+    Args:
+        replies: One text; several, served in order and then again from the start; or a sync or
+            async function from the request's last message to the reply.
+
+    Attributes:
+        prompts: The last message of each request so far.
+    """
+
+    name = "mock"
+    max_retries = 0
+
+    def __init__(self, replies: str | Iterable[str] | Callable[[str], str | Awaitable[str]]) -> None:
+        self.prompts: list[str] = []
+        self._reply_to = replies if callable(replies) else _in_turn(replies)
+
+    async def complete(self, request: Request) -> Reply:
+        prompt = request.messages[-1]["content"]
+        self.prompts.append(prompt)
+        reply = self._reply_to(prompt)
+        text = await reply if inspect.isawaitable(reply) else reply
+        if not isinstance(text, str):
+            raise InputError(f"a MockModel's replies must be text, not {text!r}")
+
+        word_ends = [word.end() for word in re.finditer(r"\S+", text)]
+        cut_off = len(word_ends) > request.max_tokens
+        usage = Usage(
+            prompt_tokens=sum(len(message["content"].split()) for message in request.messages),
+            completion_tokens=min(len(word_ends), request.max_tokens),
+        )
+        answer = without_thinking(text[: word_ends[request.max_tokens - 1]] if cut_off else text)
+        return Reply(answer, usage, cut_off, warnings=[] if answer else ["The model's reply held no answer."])
+
+
+def _in_turn(replies: str | Iterable[str]) -> Callable[[str], str]:
+    script = itertools.cycle([replies] if isinstance(replies, str) else replies)
+
+    def next_reply(prompt: str) -> str:
+        for reply in script:
+            return reply
+        raise InputError("a MockModel needs at least one reply")
+
+    return next_reply

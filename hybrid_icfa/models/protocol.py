@@ -1,0 +1,58 @@
+"""What a search asks of a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from hybrid_icfa.values import Message, Usage
+
+
+@dataclass(frozen=True)
+class Request:
+    """One completion. `schema` and `logprobs` are wishes, which a server may not grant."""
+
+    messages: Sequence[Message]
+    max_tokens: int
+    temperature: float
+    seed: int
+    schema: Mapping[str, Any] | None = None
+    logprobs: bool = False
+
+
+@dataclass(frozen=True)
+class Token:
+    """A generated token, and the likeliest tokens at its position with their probabilities."""
+
+    text: str
+    alternatives: Sequence[tuple[str, float]] = ()
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`text` is the answer without any thinking; if it is empty, one of `warnings` says why."""
+
+    text: str
+    usage: Usage
+    cut_off: bool = False
+    tokens: Sequence[Token] = ()
+    warnings: Sequence[str] = ()
+
+
+@runtime_checkable
+class Model(Protocol):
+    name: str
+    max_retries: int
+
+    async def complete(self, request: Request) -> Reply:
+        """Make one attempt, or raise `ModelError`. The meter retries, so that it sees every attempt."""
+
+
+def well_formed(text: str) -> str:
+    """JSON can spell half a surrogate pair, which could be neither sent on nor printed."""
+    return text.encode(errors="replace").decode()
+
+
+def without_thinking(text: str) -> str:
+    """Drop a reasoning model's thinking: a whole block, one opened by the template, or one cut off."""
+    _, closed, answer = text.rpartition("</think>")
+    return "" if not closed and text.lstrip().startswith("<think>") else answer.strip()

@@ -1,0 +1,121 @@
+"""Reads a chat completion. The SDK validates nothing, and servers send all sorts with status 200."""
+
+import json
+import math
+
+from pydantic import BaseModel, Field
+
+from hybrid_icfa.errors import RetryableError
+from hybrid_icfa.models.protocol import Reply, Request, Token, well_formed, without_thinking
+from hybrid_icfa.values import Usage
+
+_BYTES_PER_TOKEN = 3  # on the safe side for prose, so that a guess errs towards underspending
+_MOST_CHARACTERS_PER_TOKEN = 12
+
+
+class _Part(BaseModel):
+    type: str = "text"
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
+
+
+class _Alternative(BaseModel):
+    token: str
+    logprob: float | None = None
+
+
+class _Position(BaseModel):
+    token: str
+    top_logprobs: list[_Alternative] | None = None
+
+
+class _Logprobs(BaseModel):
+    content: list[_Position] | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+    logprobs: _Logprobs | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = Field(default=None, ge=0)
+    completion_tokens: int | None = Field(default=None, ge=0)
+
+
+class _Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+def read_reply(body: str, request: Request) -> Reply:
+    try:
+        completion = _Completion.model_validate(json.loads(body))
+    except (ValueError, RecursionError):
+        raise RetryableError(
+            f"sent something other than a chat completion: {body!r}", maybe_spent=True
+        ) from None
+    choice = completion.choices[0]
+    if choice.finish_reason in ("abort", "error"):
+        raise RetryableError(f"gave up on a reply ({choice.finish_reason})", maybe_spent=True)
+
+    content = choice.message.content or ""
+    if isinstance(content, list):
+        content = "".join(part.text for part in content if part.type == "text")
+    content = well_formed(content)
+    thinking = choice.message.reasoning or choice.message.reasoning_content or ""
+    text = "" if choice.finish_reason == "content_filter" else without_thinking(content)
+    cut_off = choice.finish_reason == "length"
+    prompt = "".join(message["content"] for message in request.messages)
+    guess = request.max_tokens if cut_off else min(_guess_tokens(thinking + content), request.max_tokens)
+    usage = _usage(completion.usage or _Usage(), _guess_tokens(prompt), guess)
+
+    warnings = [] if text else [_why_empty(choice, thought=bool(thinking or content.strip()))]
+    if usage.completion_tokens > request.max_tokens:
+        warnings.append("The server ignored the token limit, so a token budget may be overspent.")
+    if len(" ".join(prompt.split())) > max(4000, usage.prompt_tokens * _MOST_CHARACTERS_PER_TOKEN):
+        warnings.append("The server counted very few prompt tokens: it probably cut the prompt to fit.")
+    return Reply(text, usage, cut_off, _tokens(choice.logprobs), warnings)
+
+
+def _guess_tokens(text: str) -> int:
+    return 1 + len(well_formed(text).encode()) // _BYTES_PER_TOKEN
+
+
+def _usage(reported: _Usage, prompt_guess: int, completion_guess: int) -> Usage:
+    return Usage(
+        prompt_tokens=reported.prompt_tokens or prompt_guess,
+        completion_tokens=reported.completion_tokens or completion_guess,
+        estimated=not (reported.prompt_tokens and reported.completion_tokens),
+    )
+
+
+def _why_empty(choice: _Choice, *, thought: bool) -> str:
+    if choice.message.refusal:
+        return f"The model refused: {well_formed(choice.message.refusal):.300}"
+    if choice.finish_reason == "content_filter":
+        return "The server's content filter withheld a reply."
+    if choice.finish_reason == "length":
+        return "A reply reached the token limit before its answer began."
+    return "A reply held thinking but no answer." if thought else "The model sent an empty reply."
+
+
+def _tokens(logprobs: _Logprobs | None) -> list[Token]:
+    return [
+        Token(
+            position.token,
+            [
+                (alternative.token, math.exp(min(alternative.logprob, 0)))
+                for alternative in position.top_logprobs or ()
+                if alternative.logprob is not None and not math.isnan(alternative.logprob)
+            ],
+        )
+        for position in (logprobs and logprobs.content) or ()
+    ]

@@ -1,0 +1,30 @@
+import importlib.util
+
+import pytest
+import respx.mocks
+from hypothesis import settings
+
+from hybrid_icfa.models import meter
+
+# From version 3 the SDK uses httpx2, which respx does not patch by itself.
+if importlib.util.find_spec("httpcore2"):
+    respx.mocks.HTTPCoreMocker.add_targets(
+        "httpcore2._sync.connection_pool.ConnectionPool",
+        "httpcore2._async.connection_pool.AsyncConnectionPool",
+    )
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment_and_no_backoff(monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "HYBRID_ICFA_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(meter, "_backoff", lambda state: 0)
+
+
+@pytest.fixture
+def chat(respx_mock):
+    """The chat route of the mock server at `support.URL`."""
+    return respx_mock.post(path="/v1/chat/completions")

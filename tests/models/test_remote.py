@@ -1,0 +1,232 @@
+import asyncio
+import json
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from support import URL, bodies, completion, refusal
+
+from hybrid_icfa import Budget, InputError, ModelError, OpenAIModel, focus
+from hybrid_icfa.models import Meter, Request
+from hybrid_icfa.models.failures import failure
+
+KEY = "sk-secret-0123456789"
+JUDGING = {"schema": {"type": "object"}, "logprobs": True}
+
+
+def ask(model=None, prompt="Hi", **wishes):
+    request = Request([{"role": "user", "content": prompt}], 50, 0.5, 7, **wishes)
+    return asyncio.run(Meter(Budget()).complete(model or OpenAIModel("m", base_url=URL), request))
+
+
+def test_a_request_holds_only_what_every_server_knows(chat):
+    chat.return_value = completion("Hello")
+    reply = ask(OpenAIModel("m", base_url=URL, extra_body={"top_p": 0.9}))
+    assert (reply.text, reply.usage.prompt_tokens, reply.usage.completion_tokens) == ("Hello", 10, 3)
+    assert bodies(chat) == [
+        {
+            "model": "m",
+            "messages": [{"role": "user", "content": "Hi"}],
+            "max_tokens": 50,
+            "temperature": 0.5,
+            "seed": 7,
+            "top_p": 0.9,
+        }
+    ]
+
+
+def test_the_environment_gives_the_address_and_key(chat, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", URL)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY + "\n")
+    chat.return_value = completion()
+    ask(OpenAIModel("m"))
+    assert chat.calls.last.request.headers["authorization"] == f"Bearer {KEY}"
+
+
+def test_a_reasoning_models_dialect_is_learned_once_and_costs_no_retry(chat):
+    refusals = {
+        "max_tokens": refusal(400, "Unsupported: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        "temperature": refusal(400, "Only 1 is supported", param="temperature", code="unsupported_value"),
+        "logprobs": refusal(403, "You are not allowed to request logprobs from this model"),
+    }
+    chat.side_effect = lambda request: next(
+        (refusals[field] for field in refusals if field in json.loads(request.content)), completion()
+    )
+    model = OpenAIModel("m", base_url=URL, max_retries=0)
+    assert "temperature" in ask(model, **JUDGING).warnings[0]
+    ask(model, **JUDGING)
+    assert chat.call_count == 5
+    assert bodies(chat)[-1].keys() == {
+        "model",
+        "messages",
+        "max_completion_tokens",
+        "seed",
+        "response_format",
+    }
+
+
+def test_a_vague_refusal_drops_only_fields_that_never_worked(chat):
+    chat.side_effect = [refusal(400, "invalid request"), completion()]
+    ask(**JUDGING)
+    assert not bodies(chat)[-1].keys() & {"response_format", "logprobs", "top_logprobs"}
+
+    chat.side_effect = [completion(), refusal(400, "flagged by policy"), completion()]
+    model = OpenAIModel("m", base_url=URL)
+    ask(model, **JUDGING)
+    with pytest.raises(ModelError, match="flagged by policy"):
+        ask(model, **JUDGING)
+    ask(model, **JUDGING)
+    assert bodies(chat)[-1].keys() >= {"response_format", "logprobs"}
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (refusal(401), "API key"),
+        (refusal(404, "model 'm' not found"), "no model 'm'"),
+        (refusal(429, type="insufficient_quota", code="credit_balance_exhausted"), "quota"),
+        (refusal(400, code="context_length_exceeded"), "context"),
+        (refusal(400, type="exceed_context_size_error"), "context"),
+        (httpx.Response(400, json={"object": "error", "message": "maximum context length is 9"}), "context"),
+        (refusal(500, headers={"x-should-retry": "false"}), "500"),
+    ],
+)
+def test_a_lasting_failure_is_named_and_not_retried(chat, response, cause):
+    chat.return_value = response
+    with pytest.raises(ModelError, match=cause):
+        ask(**JUDGING)
+    assert chat.call_count == 1
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        refusal(429),
+        refusal(503, "Loading model"),
+        httpx.Response(500, json={"error": "boom"}),
+        httpx.Response(200, json={"error": {"message": "upstream"}}),
+        httpx.Response(200, json={"choices": []}),
+        httpx.Response(200, html="<html>"),
+        httpx.Response(200, text="null"),
+        httpx.Response(200, text='{"choices": [', headers={"content-type": "application/json"}),
+        completion(finish="abort"),
+        httpx.ReadTimeout("slow"),
+        httpx.ConnectError("refused"),
+    ],
+)
+def test_a_passing_failure_is_retried(chat, fault):
+    chat.side_effect = [fault, completion("Hello")]
+    assert ask().text == "Hello"
+
+
+def test_there_is_one_retry_layer(chat):
+    chat.return_value = refusal(500, "out of memory")
+    with pytest.raises(ModelError, match="out of memory"):
+        ask(OpenAIModel("m", base_url=URL, max_retries=2))
+    assert chat.call_count == 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "250", "retry-after": "9"}, 0.25),
+        ({"retry-after": "1.5"}, 1.5),
+        ({"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
+        ({"retry-after": "soon"}, None),
+        ({"retry-after": "nan"}, None),
+    ],
+)
+def test_the_servers_wait_is_read(headers, seconds):
+    assert failure(429, {}, headers, "m").retry_after == seconds
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 500])
+def test_secrets_stay_out_of_errors(chat, status):
+    chat.return_value = refusal(status, f"Incorrect key: {KEY}")
+    password = "hunter" + "2"
+    model = OpenAIModel("m", base_url=URL.replace("//", f"//me:{password}@"), api_key=KEY)
+    with pytest.raises(ModelError, match="Incorrect key") as caught:
+        ask(model)
+    shown = "".join(traceback.format_exception(caught.value)) + repr(model)
+    assert KEY not in shown
+    assert password not in shown
+
+
+@pytest.mark.parametrize(
+    ("response", "text", "warning"),
+    [
+        (completion("<think>2?</think> 4"), "4", None),
+        (completion("2?</think>4"), "4", None),
+        (completion([{"type": "thinking"}, {"type": "text", "text": "4"}], finish=None), "4", None),
+        (completion("half \ud83d"), "half ?", None),
+        (completion("<think>Perhaps 15, or", finish="length"), "", "token limit"),
+        (completion(None, message={"reasoning": "First,"}), "", "thinking but no answer"),
+        (completion(None, message={"refusal": "I cannot."}), "", "refused: I cannot."),
+        (completion("Well", finish="content_filter"), "", "content filter"),
+        (completion("4", tokens=(10, 700)), "4", "ignored the token limit"),
+    ],
+)
+def test_odd_replies(chat, response, text, warning):
+    chat.return_value = response
+    reply = ask()
+    assert reply.text == text
+    assert [warning in given for given in reply.warnings] == ([True] if warning else [])
+
+
+def test_missing_usage_is_estimated(chat):
+    chat.side_effect = [
+        completion("word " * 12, tokens=None),
+        completion("word", finish="length", tokens=None),
+    ]
+    whole, cut = ask().usage, ask().usage
+    assert (whole.estimated, cut.estimated, cut.completion_tokens) == (True, True, 50)
+    assert 12 <= whole.completion_tokens < 50
+
+
+def test_a_silently_shortened_prompt_is_noticed(chat):
+    chat.return_value = completion(tokens=(2048, 3))
+    assert "cut the prompt" in ask(prompt="word " * 18_000).warnings[0]
+
+
+def test_logprobs_become_probabilities(chat):
+    logprobs = {"7": 0.0, "8": -3.4e38, "9": None}
+    top = [{"token": token, "logprob": logprob} for token, logprob in logprobs.items()]
+    chat.return_value = completion("7", logprobs={"content": [{"token": "7", "top_logprobs": top}]})
+    assert ask(logprobs=True).tokens[0].alternatives == [("7", 1.0), ("8", 0.0)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({}, "OPENAI_API_KEY"),
+        ({"base_url": "localhost:8000"}, "must look like"),
+        ({"base_url": "http://localhost:port"}, "must look like"),
+        ({"base_url": URL, "api_key": "a\nb"}, "API key"),
+        ({"base_url": URL, "extra_body": {"max_tokens": 9}}, "max_tokens"),
+    ],
+)
+def test_bad_settings_are_named(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        OpenAIModel("m", **arguments)
+
+
+class KeptAlive(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        body = completion("Hello").content
+        self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body))
+
+
+def test_one_model_serves_many_threads_and_loops_and_skips_the_proxy(monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", URL)
+    with ThreadingHTTPServer(("127.0.0.1", 0), KeptAlive) as server, ThreadPoolExecutor(3) as threads:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        model = OpenAIModel("m", base_url=f"http://127.0.0.1:{server.server_port}/v1", max_retries=0)
+        results = list(threads.map(lambda _: focus("Hi", model=model, scorers=[bool]), range(9)))
+        server.shutdown()
+    assert [(result.text, result.warnings) for result in results] == [("Hello", [])] * 9

@@ -1,0 +1,56 @@
+"""Builders that several test modules share."""
+
+import itertools
+import json
+import re
+
+import httpx
+
+from hybrid_icfa import MockModel
+
+URL = "http://127.0.0.1:9/v1"
+
+
+def completion(content="A dog.", *, finish="stop", tokens=(10, 3), message=None, **choice):
+    body = {
+        "choices": [{"message": {"content": content, **(message or {})}, "finish_reason": finish, **choice}]
+    }
+    if tokens:
+        body["usage"] = {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
+    return httpx.Response(200, text=json.dumps(body))
+
+
+def refusal(status, message="no", headers=None, **fields):
+    return httpx.Response(status, json={"error": {"message": message, **fields}}, headers=headers)
+
+
+def bodies(route):
+    return [json.loads(call.request.content) for call in route.calls]
+
+
+def step_of(prompt):
+    marks = {"Judge the answer": "evaluate", "two to four": "criteria", "```": "refine"}
+    return next((step for mark, step in marks.items() if mark in prompt), "generate")
+
+
+def quoted_candidate(prompt):
+    return re.findall(r"```\n(.*?)\n```", prompt, re.DOTALL)[-1]
+
+
+def protocol_model(drafts, *, judge=lambda text: 5, refine=None):
+    """Plays all four steps: cycles through `drafts`, and judges and refines with the given functions."""
+    fresh = itertools.cycle(drafts)
+
+    def reply(prompt):
+        step = step_of(prompt)
+        if step == "criteria":
+            return '{"criteria": ["It is vivid.", "It is short."]}'
+        if step == "evaluate":
+            return json.dumps({"reason": "Could be livelier.", "score": judge(quoted_candidate(prompt))})
+        return refine(quoted_candidate(prompt)) if step == "refine" and refine else next(fresh)
+
+    return MockModel(reply)
+
+
+def steps(model):
+    return [step_of(prompt) for prompt in model.prompts]
