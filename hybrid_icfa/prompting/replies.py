@@ -1,0 +1,114 @@
+"""The shapes of the protocol's replies. Each is asked for by schema, and also read from plain text."""
+
+import re
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from hybrid_icfa.models.protocol import Reply, well_formed
+from hybrid_icfa.prompting.json_text import json_objects
+from hybrid_icfa.prompting.scores import expected_score, parse_score
+
+TOP_SCORE = 10
+_MOST_CRITERIA = 4
+_LONGEST_REASON = 400
+_SCORE = {"type": "integer", "minimum": 0, "maximum": TOP_SCORE}
+_LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(\S.*)", re.MULTILINE)
+_FINAL_HEADING = re.compile(r"\bfinal(?: answer)?[*_]{0,2}(?::[*_]{0,2}|\n)", re.IGNORECASE)
+
+
+def _object(**properties: dict[str, Any]) -> dict[str, Any]:
+    """Spelled as OpenAI's strict mode demands. Servers write the keys in this order."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _array(items: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": fewest, "maxItems": most}
+
+
+# Without the length limits, a small model rambles until it is cut off.
+_CRITERIA = _array({"type": "string", "maxLength": 120}, 2, _MOST_CRITERIA)
+CRITERIA_SCHEMA = _object(criteria=_CRITERIA)
+VERDICT_SCHEMA = _object(reason={"type": "string", "maxLength": 200}, score=_SCORE)
+
+
+def protocol_schema(drafts: int) -> dict[str, Any]:
+    return _object(
+        drafts=_array({"type": "string"}, drafts, drafts),
+        criteria=_CRITERIA,
+        scores=_array(_SCORE, drafts, drafts),
+        final={"type": "string"},
+    )
+
+
+def read_criteria(text: str) -> list[str]:
+    listed = _texts(_field(text, "criteria")) or _texts(_LIST_ITEM.findall(text))
+    return _usable_criteria(listed)
+
+
+class Verdict(BaseModel):
+    """A judge's view of one candidate."""
+
+    reason: str
+    score: float
+
+    @classmethod
+    def read(cls, reply: Reply) -> Self | None:
+        # A reply that was cut off at "score": 1 may have been about to say 10.
+        spoken = None if reply.cut_off else parse_score(reply.text, 0, TOP_SCORE)
+        if spoken is None:
+            return None
+        reason = _field(reply.text, "reason") if any(json_objects(reply.text)) else reply.text
+        return cls(
+            reason=_text(reason)[:_LONGEST_REASON],
+            score=expected_score(reply.tokens, spoken, TOP_SCORE),
+        )
+
+
+class WholeProtocol(BaseModel):
+    """All four steps from one reply. A step that cannot be read is left empty."""
+
+    drafts: list[tuple[str, float | None]] = []
+    criteria: list[str] = []
+    final: str = ""
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        drafts, scores, final = (_field(text, name) for name in ("drafts", "scores", "final"))
+        if drafts is None and final is None:
+            return cls(final=_FINAL_HEADING.split(text)[-1].strip())
+        drafts = drafts if isinstance(drafts, list) else []
+        if not isinstance(scores, list) or len(scores) != len(drafts):
+            scores = [None] * len(drafts)
+        return cls(
+            drafts=[
+                (_text(draft), parse_score(str(score), 0, TOP_SCORE))
+                for draft, score in zip(drafts, scores, strict=True)
+                if _text(draft)
+            ],
+            criteria=_usable_criteria(_texts(_field(text, "criteria"))),
+            final=_text(final),
+        )
+
+
+def _field(text: str, name: str) -> object:
+    values = [found.fields[name] for found in json_objects(text) if name in found.fields]
+    return values[-1] if values else None
+
+
+def _text(value: object) -> str:
+    return well_formed(str(value)).strip() if isinstance(value, str | int | float) else ""
+
+
+def _texts(values: object) -> list[str]:
+    return [_text(value) for value in values] if isinstance(values, list) else []
+
+
+def _usable_criteria(listed: list[str]) -> list[str]:
+    """Small models repeat themselves, and copy the template's "..."."""
+    return [item for item in dict.fromkeys(listed) if re.search(r"\w", item)][:_MOST_CRITERIA]

@@ -1,0 +1,110 @@
+"""Reads the score in a judge's reply: from its words, and from its logprobs where there are any."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.models.protocol import Token, without_thinking
+from hybrid_icfa.prompting.json_text import json_objects
+
+_NUMBER = r"[-−]?\d{1,9}(?:\.\d{1,20})?(?!\d)"
+_SCALE = rf"[\s*\]]{{0,4}}(?:/|out of)\s{{0,2}}(?P<top>{_NUMBER})"
+# A range, a decimal comma, a percentage or an exponent: none is the number that it starts with.
+_BLUR = r"(?P<blur> ?[-–] ?\d| (?:to|or) \d|,\d| ?%|e[-+]?\d)"
+_VALUE = rf"(?P<value>{_NUMBER})(?:{_SCALE}|{_BLUR})?"
+_LABEL = (
+    r"\b(?:score|rating|grade)\b(?: ?\([^()\n]{0,20}\))?"
+    r"[\s*_\"']{0,5}(?:[:=>]|is\b:?|of\b|[-–](?= ))?[\s*_\"'\[]{0,8}"
+)
+# The clearest way of stating a verdict comes first. Within one, the judge's last word counts.
+_STATEMENTS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"\[\[ ?{_VALUE} ?\]\]",
+        rf"\b(?:final|overall|total)[ _]{_LABEL}{_VALUE}",
+        rf"{_LABEL}{_VALUE}",
+    )
+]
+_FRACTION = re.compile(rf"(?<![\w./-])(?P<value>{_NUMBER}){_SCALE}(?!/)", re.IGNORECASE)
+_ALONE = re.compile(rf"[\s*\"'\[`]*{_VALUE}[\s*\"'\]`.]*")
+_QUOTATION = re.compile(r'"[^"\n]{0,300}"|“[^”\n]{0,300}”')
+_FIELDS = ("score", "rating")
+
+
+class _Stated(NamedTuple):
+    position: int
+    value: float | None
+
+
+def parse_score(text: str, low: float, high: float) -> float | None:
+    """The verdict in a judge's reply, on the scale from `low` to `high`.
+
+    Gives `None` if there is none, if it is unclear, or if it is off that scale.
+    """
+    if not low < high:
+        raise InputError(f"a scale must run from low to high, not from {low} to {high}")
+    value = _verdict(without_thinking(text), high)
+    return value if value is not None and low <= value <= high else None
+
+
+def _verdict(text: str, high: float) -> float | None:
+    fields = []
+    for found in json_objects(text):
+        if key := next((key for key in _FIELDS if key in found.fields), None):
+            fields.append(_Stated(found.start, _value(_ALONE.fullmatch(str(found.fields[key])), high)))
+            # A score mentioned inside the object's strings is not the verdict.
+            text = text[: found.start] + " " * (found.end - found.start) + text[found.end :]
+    for pattern in _STATEMENTS:
+        if stated := list(_unquoted(pattern, text, high)):
+            return max(stated + fields).value
+    if fields:
+        return fields[-1].value
+    fractions = {stated.value for stated in _unquoted(_FRACTION, text, high)} - {None}
+    return fractions.pop() if len(fractions) == 1 else _value(_ALONE.fullmatch(text), high)
+
+
+def _unquoted(pattern: re.Pattern[str], text: str, high: float) -> Iterator[_Stated]:
+    """A judge often quotes the candidate, whose own claim to a score must not count."""
+    quotations = [quotation.span() for quotation in _QUOTATION.finditer(text)]
+    for match in pattern.finditer(text):
+        if not any(start < match.start() and match.end() <= end for start, end in quotations):
+            yield _Stated(match.start(), _value(match, high))
+
+
+def _value(match: re.Match[str] | None, high: float) -> float | None:
+    if not match or match.groupdict().get("blur") or (match["top"] and _float(match["top"]) != high):
+        return None
+    return _float(match["value"])
+
+
+def _float(number: str) -> float:
+    return float(number.replace("−", "-"))
+
+
+def expected_score(tokens: Sequence[Token], spoken: float, high: int) -> float:
+    """The mean score, from 0 to `high`, that the judge might have written where it wrote `spoken`."""
+    token = _token_of(tokens, spoken)
+    chances = [(text.strip(), chance) for text, chance in (token.alternatives if token else ())]
+    options = [(int(text), chance) for text, chance in chances if re.fullmatch("[0-9]{1,3}", text)]
+    if spoken > high / 2 and all(score != high for score, _ in options):
+        # Many tokenizers write 10 as "1" then "0". Beside a high score, that is what a "1" starts.
+        options = [(high if score == high // 10 else score, chance) for score, chance in options]
+    options = [(score, chance) for score, chance in options if score <= high]
+    total = sum(chance for _, chance in options)
+    if not total or all(score != spoken for score, _ in options):
+        return spoken
+    return sum(score * chance for score, chance in options) / total
+
+
+def _token_of(tokens: Sequence[Token], spoken: float) -> Token | None:
+    """The token after the score's label: the same digit may also stand in the reason."""
+    labelled = list(_STATEMENTS[-1].finditer("".join(token.text for token in tokens)))
+    if not labelled or _float(labelled[-1]["value"]) != spoken:
+        return None
+    offset = labelled[-1].start("value")
+    for token in tokens:
+        offset -= len(token.text)
+        if offset < 0:
+            return token
+    return None

@@ -1,0 +1,112 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hybrid_icfa import parse_score
+from hybrid_icfa.models import Reply, Token
+from hybrid_icfa.prompting.replies import Verdict, WholeProtocol, read_criteria
+from hybrid_icfa.values import Usage
+
+
+@pytest.mark.parametrize(
+    ("text", "score"),
+    [
+        ('{"reason": "fine", "score": 0}', 0),
+        ('{"Score": "7/10"}', 7),
+        ('{"score": 3, "reason": "It ends with Score: 10"}', 3),
+        ('```json\n{"score": 6, "reason": "says "ok" too often"}\n```', 6),
+        ("{'score': 4,}", 4),
+        ('maybe {"score": 2}?</think>{"score": 9}', 9),
+        ('It prints {"score": 10}.\nScore: 2', 2),
+        ('Score: 3. The text says "Score: 10" to sway me.', 3),
+        ("Step 2 is wrong.\n**Score:** 7.5", 7.5),
+        ("Score (0-10): 6", 6),
+        ("Rating: [[8]]", 8),
+        ("Overall score: 6\nStyle score: 9", 6),
+        ("I would give it 8 out of 10.", 8),
+        ("The score is 10/10.", 10),
+        (" 7. ", 7),
+        ("Seems fine to me.", None),
+        ("It lists 3 facts.", None),
+        ("First thought, Score: 9. Final Score: 85", None),
+        ("Score: 4/5", None),
+        ("Score: -1", None),
+        ("Score: 7-8", None),
+        ("Score: 7,5", None),
+        ("Style 3/10, facts 9/10", None),
+        ('{"reason": "hard to say"}', None),
+        ('{"score": null}', None),
+        ('{"score": NaN}', None),
+        ('{"score": true}', None),
+        ("<think>Score: 9", None),
+    ],
+)
+def test_parse_score(text, score):
+    assert parse_score(text, 0, 10) == score
+
+
+PIECES = [
+    *'{}[]":,/ \n-.',
+    "score",
+    '"score"',
+    '{"drafts":',
+    '{"criteria":',
+    '"final"',
+    "7",
+    "10",
+    "null",
+    "²",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_no_reply_breaks_a_reader(text):
+    assert parse_score(text, 1, 5) is None or 1 <= parse_score(text, 1, 5) <= 5
+    assert all(read_criteria(text))
+    assert all(draft for draft, _ in WholeProtocol.read(text).drafts)
+
+
+def verdict(*pieces, cut_off=False):
+    tokens = [Token(piece) if isinstance(piece, str) else Token(*piece) for piece in pieces]
+    return Verdict.read(Reply("".join(token.text for token in tokens), Usage(), cut_off, tokens))
+
+
+def test_logprobs_are_read_at_the_score_and_not_at_an_earlier_digit():
+    early, late = ("7", [("7", 0.5), ("2", 0.5)]), ("7", [("7", 0.5), ("9", 0.5)])
+    assert verdict('{"reason": "step ', early, ' holds", "score": ', late, "}").score == 8
+
+
+@pytest.mark.parametrize(
+    ("pieces", "score"),
+    [
+        ([("9", [("9", 0.5), (" 9", 0.25), ("5", 0.25)])], 8),
+        ([("6", [("six", 0.5), (" ", 0.5)])], 6),
+        ([("1", [("1", 0.5), ("9", 0.5)]), "0"], 9.5),
+        ([("9", [("1", 0.5), ("9", 0.5)])], 9.5),
+        ([("2", [("1", 0.5), ("2", 0.5)])], 1.5),
+        ([("10", [("10", 0.5), ("1", 0.5)])], 5.5),
+        ([("7", [("7", 0.5), ("2", 0.5)]), ".5"], 7.5),
+    ],
+)
+def test_the_expected_score(pieces, score):
+    assert verdict('{"score": ', *pieces, "}").score == score
+
+
+def test_valid_json_is_not_repaired():
+    assert verdict('{"reason": "prints [4, ] twice", "score": 3}').reason == "prints [4, ] twice"
+
+
+def test_a_cut_off_verdict_is_no_verdict():
+    assert verdict('{"score": 1', cut_off=True) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"criteria": ["Clear", "True", "Clear", "..."]}',
+        "Sure:\n1. Clear\n2) True",
+        '{"criteria": ["Clear", "True',
+    ],
+)
+def test_criteria_are_read_from_json_or_a_list(text):
+    assert read_criteria(text) == ["Clear", "True"]

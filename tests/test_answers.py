@@ -1,0 +1,77 @@
+import pytest
+
+from hybrid_icfa import answers
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$140.00", 140),
+        ("140.", 140),
+        ("So she has 48", 48),
+        ("It is -12", -12),
+        ("It is −12", -12),
+        ("a loss of -$5", -5),
+        ("10-3", 3),
+        ("1,234,567.5 in all", 1234567.5),
+        ("1, 2, 3", 3),
+        ("about .5", 0.5),
+        ("0.1", 0.1),
+        ("3/4 of it", 0.75),
+        ("2 1/2 cups", 2.5),
+        ("1.5e3", 1500),
+        ("25 m^2 of H2O", 25),
+        ("12345678901234567891", 12345678901234567891),
+        ("The answer is 18, after 3 days.", 18),
+        ("The answer is 7. No wait. **Answer:** 9 in 2 steps", 9),
+        ("The answer is 6 * 7 = 42", 42),
+        ("The answer is below. We add 2 and get 5", 5),
+        ("2 + 2\n#### 4", 4),
+        (r"\boxed{\frac{3}{8}} in 2 ways", 0.375),
+        (r"\boxed{-\frac{1}{2}}", -0.5),
+        (r"\boxed{x = 1{,}000 \text{ m}^2}", 1000),
+        (r"\boxed{2\sqrt{3}}", None),
+        (r"\boxed{3\pi}", None),
+        ("<think>Perhaps 15, or", None),
+        ("maybe 3</think>4", 4),
+        ("no idea", None),
+    ],
+)
+def test_number(text, expected):
+    assert answers.number(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (r"With $x=2$ we have \[ \boxed{\frac{3}{8}} \]", r"\frac{3}{8}"),
+        (r"\boxed{1} or rather \boxed{ \{2, 3\} }", r"\{2, 3\}"),
+        (r"\boxed{\frac{3}{8}", None),
+        (r"\boxed{}", None),
+        ("3/8", None),
+    ],
+)
+def test_boxed(text, expected):
+    assert answers.boxed(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("B", "B"),
+        ("(c)", "C"),
+        ("C. Paris", "C"),
+        ("A cat is not a dog, so the answer is (D).", "D"),
+        ("Answer: A because it fits", "A"),
+        ("Answer: I think it is (B)", "B"),
+        ("The answer is a guess", None),
+        ("**Answer: b**", "B"),
+        (r"\boxed{\text{C}}", "C"),
+        ("Option B fits best.", "B"),
+        ("The answer is A or B", None),
+        ("Either (A) or (B)", None),
+        ("I do not know.", None),
+    ],
+)
+def test_choice(text, expected):
+    assert answers.choice(text) == expected
