@@ -1,0 +1,36 @@
+"""The model as a scorer."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.models import Model
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Says who judges and by what. The search makes the requests, so that they count in its budget."""
+
+    criteria: tuple[str, ...] = ()
+    model: Model | None = None
+    name: str = "self_score"
+
+
+def self_score(criteria: str | Iterable[str] | None = None, model: Model | None = None) -> Judge:
+    """A model scores each candidate from 0 to 10, and gives a reason.
+
+    Args:
+        criteria: What makes an answer good. By default the model states its own.
+        model: The judge. By default it is the model that writes the candidates.
+    """
+    if criteria is None:
+        listed = []
+    else:
+        listed = (
+            list(criteria) if isinstance(criteria, Iterable) and not isinstance(criteria, str) else [criteria]
+        )
+    if not all(isinstance(criterion, str) and criterion.strip() for criterion in listed):
+        raise InputError(f"criteria must be a text or a list of texts, none of them empty, not {criteria!r}")
+    if model is not None and not isinstance(model, Model):
+        raise InputError(f"the judge must be a model, such as OpenAIModel(name), not {model!r}")
+    return Judge(tuple(listed), model)

@@ -1,0 +1,115 @@
+"""Names the user's scorers, calls them, and turns whatever they return into a `Score`."""
+
+import asyncio
+import inspect
+import math
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from typing import SupportsFloat
+
+import numpy as np
+
+from hybrid_icfa.concurrency import in_thread
+from hybrid_icfa.errors import InputError, describe
+from hybrid_icfa.scorers.checks import Check, keywords, max_words
+from hybrid_icfa.scorers.judge import Judge, self_score
+from hybrid_icfa.values import Score
+
+Returned = Score | float | bool | None
+Function = Callable[[str], Returned | Awaitable[Returned]]
+Scorer = Function | Judge
+
+# A sound scorer may raise on a few bad candidates. One that starts with this many errors is broken.
+_PATIENCE = 8
+_MAKERS: tuple[object, ...] = (keywords, max_words, self_score)
+
+
+class Panel:
+    """The scorers of one search."""
+
+    def __init__(self, scorers: Iterable[Scorer], warn: Callable[[str], None]) -> None:
+        if not isinstance(scorers, Iterable) or isinstance(scorers, str):
+            raise InputError("scorers must be a list; put a single one in brackets")
+        self.functions: dict[str, Function] = {}
+        self.judges: dict[str, Judge] = {}
+        self._warn = warn
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._errors: Counter[str] = Counter()
+        self._last_error: dict[str, Exception] = {}
+        self._working: set[str] = set()
+        for scorer in scorers:
+            self.add(scorer)
+
+    def add(self, scorer: Scorer) -> None:
+        name = _unused(_name(scorer), self.names)
+        if any(scorer is maker for maker in _MAKERS):
+            raise InputError(f"{name} makes a scorer; call it, as in scorers.{name}(...)")
+        if isinstance(scorer, Judge):
+            self.judges[name] = scorer
+        elif callable(scorer):
+            self.functions[name] = scorer
+        else:
+            raise InputError(f"a scorer must be a function of the text, not {scorer!r}")
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.functions, *self.judges]
+
+    @property
+    def requirements(self) -> list[str]:
+        return [function.requirement for function in self.functions.values() if isinstance(function, Check)]
+
+    async def score(self, name: str, text: str) -> Score | None:
+        try:
+            verdict = as_score(await self._call(name, text))
+        except Exception as error:
+            self._errors[name] += 1
+            self._last_error[name] = error
+            self._warn(f"The scorer {name} left a candidate unscored: {describe(error)}")
+            return None
+        self._working.add(name)
+        return verdict
+
+    def require_working(self, *, finished: bool) -> None:
+        for name, count in self._errors.items():
+            if name not in self._working and (finished or count >= _PATIENCE):
+                error = self._last_error[name]
+                raise InputError(f"the scorer {name} failed on every candidate: {describe(error)}") from error
+
+    async def _call(self, name: str, text: str) -> object:
+        function = self.functions[name]
+        if isinstance(function, Check) or inspect.iscoroutinefunction(function):
+            returned: object = function(text)
+        else:
+            # In a thread, so that a slow one cannot delay a deadline; in turn, so it need not be thread-safe.
+            async with self._turns[name]:
+                returned = await in_thread(partial(function, text))
+        return await returned if inspect.isawaitable(returned) else returned
+
+
+def as_score(returned: object) -> Score | None:
+    if returned is None:
+        return None
+    if isinstance(returned, bool | np.bool_):
+        return Score(float(returned), passed=bool(returned))
+    score = returned if isinstance(returned, Score) else Score(returned)  # type: ignore[arg-type]
+    if isinstance(score.value, str) or not isinstance(score.value, SupportsFloat):
+        raise InputError(f"a score must be a number, a bool, a Score or None, not {score.value!r:.80}")
+    value = float(score.value)
+    if not math.isfinite(value):
+        return None
+    passed = None if score.passed is None else bool(score.passed)
+    return Score(value, passed, None if score.feedback is None else str(score.feedback))
+
+
+def _name(scorer: object) -> str:
+    if isinstance(scorer, Check | Judge):
+        return scorer.name
+    function = scorer.func if isinstance(scorer, partial) else scorer
+    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    choices = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
+    return next(choice for choice in choices if choice not in taken)

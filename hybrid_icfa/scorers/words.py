@@ -1,0 +1,42 @@
+"""What counts as a word, and as the same word."""
+
+import re
+import unicodedata
+
+# Scripts that are written without spaces have no word boundary to ask for.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"[^\W_{_UNSPACED}]"
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+
+
+def count_words(text: str) -> int:
+    """Runs between spaces or em dashes that hold a letter or digit, so a lone bullet is no word."""
+    return sum(any(map(str.isalnum, run)) for run in text.replace("—", " ").split())
+
+
+def keyword_pattern(keyword: str) -> re.Pattern[str]:
+    """Finds the keyword in `folded` text. Each word of a phrase may be inflected."""
+    keyword = folded(keyword)
+    words = re.split(r"\s+|(?<=\w)-(?=\w)", keyword)
+    phrase = r"[\s-]+".join(f"(?:{'|'.join(map(re.escape, sorted(_forms(word))))})" for word in words)
+    before = f"(?<!{_LETTER})" if re.match(_LETTER, keyword) else ""
+    after = rf"(?!{_LETTER}|'t\b)" if re.match(_LETTER, keyword[-1]) else ""  # "won't" holds no "won"
+    return re.compile(before + phrase + after)
+
+
+def _forms(word: str) -> set[str]:
+    """By dictionary where possible: suffix rules alone find "car" in "caring" and miss "caught"."""
+    import lemminflect  # slow to load, and only this scorer needs it
+
+    if not word.isalpha():
+        return {word}
+    tables = [lemminflect.getAllInflections(word)]
+    if not tables[0]:  # given in an inflected form, such as "dogs"
+        lemmas = lemminflect.getAllLemmas(word)
+        tables = [lemminflect.getAllInflections(lemma, kind) for kind in lemmas for lemma in lemmas[kind]]
+    if not tables and len(word) > 2:  # "a" must not match "as"
+        tables = [lemminflect.getAllInflectionsOOV(word, kind) for kind in ("NOUN", "VERB")]
+    return {word, *(form for table in tables for forms in table.values() for form in forms)}

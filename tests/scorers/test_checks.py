@@ -1,0 +1,73 @@
+import pytest
+
+from hybrid_icfa import InputError, Score, scorers
+
+
+@pytest.mark.parametrize(
+    ("keyword", "text"),
+    [
+        ("dog", "DOGS bark"),
+        ("dog", "the dog’s bone"),
+        ("dog", "a _dog_-friendly inn"),
+        ("dogs", "a dog"),
+        ("catch", "she caught it"),
+        ("throw", "it was thrown"),
+        ("run", "running"),
+        ("carry", "carried"),
+        ("child", "children"),
+        ("frisbee", "two Frisbees"),
+        ("ice cream", "ice-creams"),
+        ("pick up", "picked\nup"),
+        ("café", "cafe\u0301"),
+        ("C++", "in c++."),
+        ("公園", "犬が公園で遊ぶ"),
+    ],
+)
+def test_a_keyword_is_found(keyword, text):
+    assert scorers.keywords([keyword])(text).passed
+
+
+@pytest.mark.parametrize(
+    ("keyword", "text"),
+    [
+        ("cat", "catch the category"),
+        ("dog", "hotdog dogma"),
+        ("car", "caring for cards"),
+        ("see", "a seed"),
+        ("new", "the news"),
+        ("win", "I won't"),
+        ("a", "as is"),
+        ("ice cream", "cream on ice"),
+        ("a.b", "axb"),
+    ],
+)
+def test_a_lookalike_is_not(keyword, text):
+    assert not scorers.keywords([keyword])(text).passed
+
+
+def test_keywords_give_partial_credit_and_name_what_is_missing():
+    score = scorers.keywords(["dog", "Dog", "cat", "owl", "elk"])("A dog.")
+    assert score == Score(0.25, passed=False, feedback="It must also use: cat, owl, elk.")
+
+
+def test_max_words():
+    assert scorers.max_words(3)("- It's well-known , friend").passed
+    assert scorers.max_words(3)("one two—three four") == Score(
+        0.75, passed=False, feedback="It has 4 words; shorten it to 3 or fewer."
+    )
+
+
+@pytest.mark.parametrize(
+    ("make", "argument"),
+    [
+        (scorers.keywords, "dog,cat"),
+        (scorers.keywords, []),
+        (scorers.keywords, ["dog", " "]),
+        (scorers.max_words, 0),
+        (scorers.max_words, 2.5),
+        (scorers.self_score, ""),
+    ],
+)
+def test_bad_arguments(make, argument):
+    with pytest.raises(InputError):
+        make(argument)
