@@ -1,0 +1,6 @@
+"""The focusing loop, and the calls that run it."""
+
+from hybrid_icfa.strategies.api import afocus, focus, rerank
+from hybrid_icfa.strategies.settings import Strategy
+
+__all__ = ["Strategy", "afocus", "focus", "rerank"]

@@ -1,0 +1,159 @@
+"""The calls that users make."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+
+from hybrid_icfa.concurrency import run_sync, together
+from hybrid_icfa.errors import InputError, require_count
+from hybrid_icfa.models import Model
+from hybrid_icfa.prompting.task import Prompt, Task, read_task
+from hybrid_icfa.scorers.judge import Judge
+from hybrid_icfa.scorers.panel import Scorer, as_score
+from hybrid_icfa.strategies.judging import judge_contenders
+from hybrid_icfa.strategies.loop import focusing_loop
+from hybrid_icfa.strategies.outcome import conclude
+from hybrid_icfa.strategies.search import Progress, Search
+from hybrid_icfa.strategies.settings import Strategy, is_prompted
+from hybrid_icfa.strategies.single import single_reply
+from hybrid_icfa.strategies.writing import run_scorers
+from hybrid_icfa.values import AnswerReader, Budget, Result, Score
+
+_DEFAULT_BUDGET = Budget()
+
+
+def focus(
+    prompt: Prompt,
+    *,
+    model: Model,
+    scorers: Iterable[Scorer] = (),
+    strategy: str | Strategy = "hybrid",
+    budget: Budget = _DEFAULT_BUDGET,
+    answer: AnswerReader | None = None,
+    seed: int | None = None,
+) -> Result:
+    """The best answer to `prompt` that `budget` can buy, and how it was chosen.
+
+    Args:
+        prompt: Text, or chat messages that end with the user's.
+        model: An `OpenAIModel`, `LocalModel` or `MockModel`.
+        scorers: Functions from a text to a `float`, a `bool` (a check), a `Score` or `None`, and
+            `scorers.self_score()`. With none, the model scores itself.
+        strategy: A name, or a `Strategy` with its settings.
+        budget: The search ends at the first limit that it reaches, if not before.
+        answer: Reads a text's answer, which makes the output a weighted vote. See `answers`.
+        seed: Fixes the search's own draws and the seeds that it sends to the server.
+
+    Raises:
+        InputError: An argument cannot be used, or a scorer failed on every candidate.
+        ModelError: The model gave no candidate at all.
+    """
+    return run_sync(
+        afocus(
+            prompt, model=model, scorers=scorers, strategy=strategy, budget=budget, answer=answer, seed=seed
+        )
+    )
+
+
+async def afocus(
+    prompt: Prompt,
+    *,
+    model: Model,
+    scorers: Iterable[Scorer] = (),
+    strategy: str | Strategy = "hybrid",
+    budget: Budget = _DEFAULT_BUDGET,
+    answer: AnswerReader | None = None,
+    seed: int | None = None,
+) -> Result:
+    """`focus`, for async code."""
+    return await run(prepare(prompt, scorers, strategy, budget, answer, seed), model)
+
+
+def prepare(
+    prompt: Prompt,
+    scorers: Iterable[Scorer],
+    strategy: str | Strategy,
+    budget: Budget,
+    answer: AnswerReader | None,
+    seed: int | None,
+) -> Search:
+    """Check everything that needs no model, so that a mistake is named before one is loaded."""
+    if not isinstance(budget, Budget):
+        raise InputError(f"budget must be a Budget, such as Budget(tokens=2000), not {budget!r}")
+    if seed is not None:
+        require_count("seed", seed, at_least=0)
+    settings = strategy if isinstance(strategy, Strategy) else Strategy(strategy)
+    search = Search(read_task(prompt), scorers, settings, budget, answer, seed)
+
+    panel = search.panel
+    if settings.name == "algorithmic":
+        if not panel.functions and answer is None:
+            raise InputError("algorithmic needs a programmatic scorer, or an answer to vote on")
+        if panel.judges:
+            search.warn("algorithmic sends no protocol prompt, so self_score was left out.")
+            panel.judges.clear()
+    elif not panel.judges and (is_prompted(settings) or not panel.functions):
+        panel.add(Judge())
+    return search
+
+
+async def run(search: Search, model: Model, watch: Callable[[Progress], None] | None = None) -> Result:
+    if not isinstance(model, Model):
+        raise InputError(f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}")
+    search.start(model, watch)
+    steps = single_reply if search.strategy.name == "prompted_single" else focusing_loop
+    try:
+        async with asyncio.timeout(search.budget.seconds) as deadline:
+            stop_reason = await steps(search)
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        stop_reason = "seconds"
+    return conclude(search, stop_reason)
+
+
+def rerank(
+    texts: Iterable[str],
+    *,
+    scorers: Iterable[Scorer] = (),
+    scores: Mapping[str, Iterable[float | None]] | None = None,
+    answer: AnswerReader | None = None,
+) -> Result:
+    """The ensemble and Algorithm 1, over candidates that you already have.
+
+    Args:
+        texts: The candidates.
+        scorers: As in `focus`. A `self_score` needs its own `model`.
+        scores: For each name, one ready number per text.
+        answer: Reads a text's answer, which makes the output a weighted vote.
+    """
+    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else []
+    if not listed or not all(isinstance(text, str) for text in listed):
+        raise InputError("rerank needs a list of one or more texts")
+    search = Search(Task(""), scorers, Strategy(), Budget(candidates=len(listed)), answer, seed=0)
+    ready = _ready_scores({} if scores is None else scores, len(listed))
+    panel = search.panel
+    if not (ready or panel.names or answer):
+        raise InputError("rerank needs scorers, scores or an answer to vote on")
+    if clashes := ready.keys() & panel.names:
+        raise InputError(f"{min(clashes)!r} names both a scorer and a list of scores")
+    if any(judge.model is None for judge in panel.judges.values()):
+        raise InputError("rerank has no model of its own; use self_score(criteria, model=...)")
+    for index, text in enumerate(listed):
+        search.pool.add(text, round=0, move="given", verdicts={name: ready[name][index] for name in ready})
+
+    async def score_all() -> Result:
+        await together(run_scorers(search, text) for text in listed)
+        await judge_contenders(search)
+        return conclude(search, "done")
+
+    return run_sync(score_all())
+
+
+def _ready_scores(scores: Mapping[str, Iterable[float | None]], count: int) -> dict[str, list[Score | None]]:
+    if not isinstance(scores, Mapping) or not all(isinstance(column, Iterable) for column in scores.values()):
+        raise InputError('scores must map a name to one number per text, as in {"reward": [0.2, 0.9]}')
+    ready = {str(name): [as_score(value) for value in column] for name, column in scores.items()}
+    for name, column in ready.items():
+        if len(column) != count:
+            raise InputError(f"scores[{name!r}] holds {len(column)} numbers for {count} texts")
+    return ready

@@ -1,0 +1,57 @@
+"""From scored candidates to weights, the next parents, and the answer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hybrid_icfa import focusing
+from hybrid_icfa.focusing.ess import Floats
+from hybrid_icfa.scorers.ensemble import or_average
+from hybrid_icfa.strategies.settings import Strategy, focused, is_prompted
+from hybrid_icfa.values import Candidate, Round, Usage
+
+
+def weigh(candidates: Sequence[Candidate], strategy: Strategy, usage: Usage) -> Round:
+    if is_prompted(strategy):
+        leader = best(candidates)
+        return Round(beta=None, ess=None, weights=[float(c is leader) for c in candidates], usage=usage)
+    focus = focused(_scores(candidates), strategy)
+    return Round(beta=focus.beta, ess=focus.ess, weights=focus.weights.tolist(), usage=usage)
+
+
+def contenders(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those that nothing rules out: not cut off, and failing no check."""
+    return [candidate for candidate in candidates if candidate.passed is not False and not candidate.cut_off]
+
+
+def best(candidates: Sequence[Candidate]) -> Candidate:
+    """The top score. A tie goes to the candidate that more scorers saw, and then to the earliest."""
+    by_evidence = sorted(candidates, key=lambda candidate: -sum(map(bool, candidate.verdicts.values())))
+    return by_evidence[focusing.select(np.nan_to_num(_scores(by_evidence)).round(15))]
+
+
+def draw_parents(candidates: Sequence[Candidate], count: int, rng: np.random.Generator) -> list[Candidate]:
+    return [candidates[index] for index in focusing.refine(_weights(candidates), count, rng)]
+
+
+def choose(candidates: Sequence[Candidate], strategy: Strategy, rng: np.random.Generator) -> Candidate:
+    running = contenders(candidates)
+    if not running:
+        return best(candidates)
+    weights = np.ones(len(running)) if is_prompted(strategy) else _weights(running)
+    winner = focusing.vote([candidate.answer for candidate in running], weights)
+    if winner is not None:
+        return best([candidate for candidate in running if candidate.answer == winner])
+    if strategy.output == "resample":
+        return running[focusing.resample(weights, 1, rng)[0]]
+    if strategy.name == "prompted_single":  # the model's last word stands, unless it was ruled out
+        return next((candidate for candidate in running if candidate.move == "refine"), best(running))
+    return best(running)
+
+
+def _scores(candidates: Sequence[Candidate]) -> Floats:
+    return or_average(np.array([candidate.score for candidate in candidates], dtype=np.float64))
+
+
+def _weights(candidates: Sequence[Candidate]) -> Floats:
+    return np.array([candidate.weight for candidate in candidates])

@@ -1,0 +1,67 @@
+"""The focusing loop: `hybrid`, `prompted` and `algorithmic`."""
+
+from hybrid_icfa.prompting.replies import TOP_SCORE
+from hybrid_icfa.strategies.choosing import best, contenders, draw_parents
+from hybrid_icfa.strategies.judging import able_judges, judge_contenders
+from hybrid_icfa.strategies.search import Search
+from hybrid_icfa.strategies.settings import is_prompted
+from hybrid_icfa.strategies.writing import WRITING, feedback_on, write_round
+from hybrid_icfa.values import Candidate, StopReason
+
+
+async def focusing_loop(search: Search) -> StopReason:
+    while not (limit := _limit_reached(search)):
+        size = int(min(search.strategy.batch_size, search.candidates_left, search.meter.requests_left))
+        if not await write_round(search, _parents(search, size)):  # steps 1 and 4
+            return search.meter.limit_reached() or "model_error"
+        search.panel.require_working(finished=False)
+        if search.pool:
+            await judge_contenders(search)  # steps 2 and 3
+            search.close_round()  # the ensemble, and Algorithm 1
+            if reason := _decided(search):
+                return reason
+    return limit
+
+
+def _parents(search: Search, size: int) -> list[Candidate | None]:
+    """One for each candidate of the next round. `None` asks for a fresh sample."""
+    strategy, pool = search.strategy, search.weighted
+    # A child tends to repeat its parent's answer, which would count the same vote twice.
+    voting = search.pool.read_answer is not None and contenders(pool)
+    if not pool or voting or strategy.output != "refine" or strategy.name == "algorithmic":
+        return [None] * size
+    # Some samples stay fresh, so that a poor first round cannot trap the search.
+    fresh = 0 if is_prompted(strategy) else size // 4
+    drawn = draw_parents(pool, size - fresh, search.rng)
+    # Where scores are flat and nothing is said about a parent, there is nothing to build on.
+    flat = len({candidate.score for candidate in pool}) == 1
+    useful = [parent for parent in drawn if not parent.cut_off and (feedback_on(parent) or not flat)]
+    return [*useful, *[None] * (size - len(useful))]
+
+
+def _decided(search: Search) -> StopReason | None:
+    """Why more candidates could not change the outcome, if that is so."""
+    running = contenders(search.weighted)
+    if not running or search.pool.read_answer or _has_open_quality(search):
+        return None
+    leader = best(running)
+    if judges := able_judges(search):
+        verdicts = [leader.verdicts.get(name) for name in judges]
+        return "top_score" if all(v and v.value >= TOP_SCORE - 0.5 for v in verdicts) else None
+    return "passed" if leader.passed else "unscored"
+
+
+def _has_open_quality(search: Search) -> bool:
+    """Whether a programmatic scorer that steers this search has yet to show that it is a pure check."""
+    if is_prompted(search.strategy):
+        return False
+    kinds = (
+        {v.passed is None for v in search.pool.verdicts_of(name) if v} for name in search.panel.functions
+    )
+    return any(kind != {False} for kind in kinds)
+
+
+def _limit_reached(search: Search) -> StopReason | None:
+    if search.candidates_left < 1:
+        return "candidates"
+    return search.meter.limit_reached(search.limits.worth_sending(WRITING))

@@ -1,0 +1,54 @@
+"""Turns a finished search into its `Result`."""
+
+from hybrid_icfa.errors import ModelError
+from hybrid_icfa.strategies.choosing import choose
+from hybrid_icfa.strategies.search import Search, with_weights
+from hybrid_icfa.strategies.settings import is_prompted
+from hybrid_icfa.values import Candidate, Result, StopReason
+
+
+def conclude(search: Search, stop_reason: StopReason) -> Result:
+    if not search.pool:
+        raise search.failure or _no_candidate(search, stop_reason)
+    search.panel.require_working(finished=True)
+    if len(search.weighted) < len(search.pool):
+        search.close_round()
+
+    prompted = is_prompted(search.strategy)
+    # Checks do not steer a prompted search, but they bind its result like any other.
+    candidates = search.pool.scored() if prompted else search.weighted
+    chosen = choose(candidates, search.strategy, search.rng)
+    if prompted:
+        candidates = with_weights(candidates, [float(candidate is chosen) for candidate in candidates])
+    return Result(
+        text=chosen.text,
+        answer=chosen.answer,
+        passed=chosen.passed,
+        stop_reason=stop_reason,
+        usage=search.meter.usage,
+        warnings=search.warnings + _closing_warnings(search, chosen),
+        criteria=search.criteria,
+        rounds=search.rounds,
+        candidates=candidates,
+    )
+
+
+def _no_candidate(search: Search, stop_reason: StopReason) -> ModelError:
+    cause = "" if stop_reason in ("done", "model_error") else f" within the budget of {stop_reason}"
+    return ModelError(" ".join([f"the model gave no answer{cause}.", *search.warnings[:3]]))
+
+
+def _closing_warnings(search: Search, chosen: Candidate) -> list[str]:
+    warnings = []
+    for name in search.panel.names:
+        verdicts = search.pool.verdicts_of(name)
+        if not all(verdicts):
+            scored = sum(map(bool, verdicts))
+            fallback = "the unscored count as average" if scored else "it had no say in the result"
+            warnings.append(f"{name} scored {scored} of {len(verdicts)} texts; {fallback}.")
+    if chosen.cut_off:
+        warnings.append("The chosen text was cut off; allow more tokens.")
+    if search.pool.read_answer and chosen.answer is None:
+        cause = f" ({search.pool.answer_error})" if search.pool.answer_error else ""
+        warnings.append(f"There was no answer to vote on{cause}, so the best text was chosen.")
+    return warnings

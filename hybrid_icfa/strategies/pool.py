@@ -1,0 +1,50 @@
+"""The candidates of one search, with their verdicts."""
+
+from collections import defaultdict
+from collections.abc import Container, Hashable
+from typing import Any
+
+from hybrid_icfa.errors import InputError, describe
+from hybrid_icfa.scorers.ensemble import combine
+from hybrid_icfa.values import AnswerReader, Candidate, Score
+
+
+class Pool:
+    def __init__(self, read_answer: AnswerReader | None) -> None:
+        if read_answer is not None and not callable(read_answer):
+            raise InputError(f"answer must be a function, such as answers.number, not {read_answer!r}")
+        self.read_answer = read_answer
+        self.answer_error: str | None = None
+        # By text, so that duplicates are scored once. `None` is a scorer that was asked in vain.
+        self.verdicts: defaultdict[str, dict[str, Score | None]] = defaultdict(dict)
+        self._candidates: list[Candidate] = []
+
+    def __len__(self) -> int:
+        return len(self._candidates)
+
+    def add(self, text: str, *, cut_off: bool = False, **fields: Any) -> None:
+        answer = None if cut_off else self._answer(text)
+        self._candidates.append(Candidate(id=len(self), text=text, cut_off=cut_off, answer=answer, **fields))
+
+    def scored(self, by: Container[str] | None = None) -> list[Candidate]:
+        """The candidates with the ensemble's scores, from all scorers or only those named."""
+        everything = [candidate.verdicts | self.verdicts[candidate.text] for candidate in self._candidates]
+        verdicts = [{name: row[name] for name in row if by is None or name in by} for row in everything]
+        standings = combine(verdicts, [candidate.cut_off for candidate in self._candidates])
+        return [
+            candidate.model_copy(update={"verdicts": row, **standing._asdict()})
+            for candidate, row, standing in zip(self._candidates, verdicts, standings, strict=True)
+        ]
+
+    def verdicts_of(self, name: str) -> list[Score | None]:
+        """One for each distinct text that this scorer was asked about."""
+        return [row[name] for row in self.verdicts.values() if name in row]
+
+    def _answer(self, text: str) -> Hashable | None:
+        try:
+            answer = self.read_answer(text) if self.read_answer else None
+            hash(answer)
+        except Exception as error:  # a reader such as `int` raises on a text that holds no answer
+            self.answer_error = describe(error)
+            return None
+        return answer

@@ -1,0 +1,133 @@
+"""The state of one search, and its one way of asking a model."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from hybrid_icfa.errors import ModelError
+from hybrid_icfa.models import BudgetSpent, Meter, Model, Reply, Request
+from hybrid_icfa.prompting.task import Task
+from hybrid_icfa.prompting.templates import Templates
+from hybrid_icfa.scorers.panel import Panel, Scorer
+from hybrid_icfa.strategies.choosing import weigh
+from hybrid_icfa.strategies.limits import ReplyLimits
+from hybrid_icfa.strategies.pool import Pool
+from hybrid_icfa.strategies.settings import Strategy, is_prompted
+from hybrid_icfa.values import AnswerReader, Budget, Candidate, Message, Round, Usage
+
+Step = Literal["generate", "criteria", "evaluate", "refine", "single"]
+
+_MOST_WARNINGS = 20
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A search as it stands. `candidates` are as the last finished round left them."""
+
+    step: Step
+    usage: Usage
+    criteria: Sequence[str]
+    rounds: Sequence[Round]
+    candidates: Sequence[Candidate]
+
+
+class Search:
+    def __init__(
+        self,
+        task: Task,
+        scorers: Iterable[Scorer],
+        strategy: Strategy,
+        budget: Budget,
+        answer: AnswerReader | None,
+        seed: int | None,
+    ) -> None:
+        self.task = task
+        self.model: Model | None = None
+        self.strategy = strategy
+        self.budget = budget
+        self.warnings: list[str] = []
+        self.panel = Panel(scorers, self.warn)
+        self.pool = Pool(answer)
+        self.templates = Templates(strategy.templates)
+        self.limits = ReplyLimits(strategy.max_tokens)
+        self.meter = Meter(budget)
+        self.rng = np.random.default_rng(seed)
+        self.rounds: list[Round] = []
+        self.weighted: list[Candidate] = []
+        self.stated_criteria: list[str] | None = None
+        self.attempts = 0  # a request that gave no candidate still counts against the budget
+        self.failure: ModelError | None = None
+        self._watch: Callable[[Progress], None] | None = None
+        self._step: Step = "generate"
+
+    def start(self, model: Model, watch: Callable[[Progress], None] | None) -> None:
+        """The clock starts here, so that loading a model does not count against the budget."""
+        self.model, self._watch, self.meter = model, watch, Meter(self.budget)
+
+    @property
+    def criteria(self) -> list[str]:
+        given = [criterion for judge in self.panel.judges.values() for criterion in judge.criteria]
+        return list(dict.fromkeys(given + (self.stated_criteria or [])))
+
+    @property
+    def candidates_left(self) -> float:
+        return (self.budget.candidates or math.inf) - self.attempts
+
+    def steering(self) -> list[Candidate]:
+        """The candidates as the strategy may see them: the prompted ones see no programmatic scorer."""
+        return self.pool.scored(self.panel.judges if is_prompted(self.strategy) else None)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
+            self.warnings.append(warning)
+
+    def begin(self, step: Step) -> None:
+        self._step = step
+        self._report()
+
+    def close_round(self) -> None:
+        candidates = self.steering()
+        closed = weigh(candidates, self.strategy, self.meter.usage)
+        self.rounds.append(closed)
+        self.weighted = with_weights(candidates, closed.weights)
+        self._report()
+
+    async def ask(
+        self,
+        kind: str,
+        messages: Sequence[Message],
+        max_tokens: int,
+        *,
+        temperature: float,
+        model: Model | None = None,
+        schema: Mapping[str, Any] | None = None,
+        logprobs: bool = False,
+    ) -> Reply | None:
+        """The reply, or `None` if the budget or the model failed it: one loss does not end a search."""
+        model = model or self.model
+        assert model is not None, "rerank checks that each judge brings a model"
+        request = Request(messages, max_tokens, temperature, int(self.rng.integers(2**31)), schema, logprobs)
+        try:
+            reply = await self.meter.complete(model, request, tokens_needed=self.limits.worth_sending(kind))
+        except BudgetSpent:
+            return None
+        except ModelError as error:
+            self.failure = error
+            self.warn(f"A request failed: {error}")
+            return None
+        self.limits.learn(kind, reply)
+        for warning in reply.warnings:
+            self.warn(warning)
+        self._report()
+        return reply
+
+    def _report(self) -> None:
+        if self._watch:
+            self._watch(Progress(self._step, self.meter.usage, self.criteria, self.rounds, self.weighted))
+
+
+def with_weights(candidates: Sequence[Candidate], weights: Sequence[float]) -> list[Candidate]:
+    return [c.model_copy(update={"weight": weight}) for c, weight in zip(candidates, weights, strict=True)]
