@@ -1,0 +1,5 @@
+import sys
+
+from hybrid_icfa.cli import main
+
+sys.exit(main())

@@ -1,0 +1,105 @@
+"""The live view of a search, on stderr: a status line, and a table for each finished round."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.status import Status
+from rich.table import Table
+from rich.text import Text
+
+from hybrid_icfa.cli.terminal import one_line
+from hybrid_icfa.strategies.search import Progress, Step
+from hybrid_icfa.values import Candidate, Result, Round, Usage
+
+_STEPS: dict[Step, str] = {
+    "generate": "1 generate",
+    "criteria": "2 criteria",
+    "evaluate": "3 evaluate",
+    "refine": "4 refine",
+    "single": "all four steps in one reply",
+}
+_ENDINGS = {
+    "passed": "stopped at the first pass",
+    "top_score": "stopped at the judge's top score",
+    "unscored": "stopped since the judge gave no scores",
+    "model_error": "stopped since the model failed",
+    "done": "done",
+}
+_MARKS = {True: Text("✓", "green"), False: Text("✗", "red"), None: Text("")}
+_ROWS = 4
+
+
+class View:
+    def __init__(self, console: Console, status: Status) -> None:
+        self._console = console
+        self._status = status
+        self._started = time.monotonic()
+        self._steps: dict[Step, None] = {}
+        self._rounds_shown = 0
+
+    def update(self, progress: Progress) -> None:
+        self._steps[progress.step] = None
+        if len(progress.rounds) > self._rounds_shown:
+            self._show_round(progress)
+        doing = f"round {len(progress.rounds) + 1}: {_STEPS[progress.step]}"
+        self._status.update(f"{doing} · {progress.usage.completion_tokens} tokens")
+
+    def finish(self, result: Result) -> None:
+        outcome = {True: "Passed", False: "No candidate passed", None: "Chosen"}[result.passed]
+        ending = _ENDINGS.get(result.stop_reason, f"used the budget of {result.stop_reason}")
+        self._console.print(
+            Text(f"{outcome}; {ending}.", "bold red" if result.passed is False else "bold green")
+        )
+        self._console.print(Text(f"{_spent(result.usage)}, {time.monotonic() - self._started:.1f} s", "dim"))
+        self._console.quiet = False
+        for warning in result.warnings:
+            self._console.print(Text(f"warning: {one_line(warning)}", "yellow"), soft_wrap=True)
+
+    def _show_round(self, progress: Progress) -> None:
+        self._rounds_shown = len(progress.rounds)
+        steps = " → ".join(_STEPS[step] for step in self._steps)
+        self._console.print(Text.assemble((f"Round {self._rounds_shown}", "bold"), f"  {steps}"))
+        if self._steps.keys() & {"criteria", "single"}:
+            for criterion in progress.criteria:
+                self._console.print(Text(f"  criterion: {one_line(criterion)}", "cyan"))
+        self._console.print(_leaders(progress.candidates))
+        self._console.print(Text(f"  {_figures(progress.rounds[-1])}", "dim"))
+        self._steps.clear()
+
+
+@contextmanager
+def live_view(*, quiet: bool) -> Iterator[View]:
+    console = Console(stderr=True, quiet=quiet, highlight=False)
+    with console.status("starting") as status:
+        yield View(console, status)
+
+
+def _leaders(candidates: Sequence[Candidate]) -> Table:
+    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2), expand=True)
+    for heading in ("#", "from", "weight", "score", ""):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("text", no_wrap=True, ratio=1)
+    for candidate in sorted(candidates, key=lambda c: (-c.weight, -(c.score or 0)))[:_ROWS]:
+        table.add_row(
+            str(candidate.id),
+            "new" if candidate.parent is None else f"#{candidate.parent}",
+            f"{candidate.weight:.2f}",
+            "–" if candidate.score is None else f"{candidate.score:.2f}",
+            _MARKS[candidate.passed],
+            Text(one_line(candidate.text[:500])),
+        )
+    return table
+
+
+def _figures(finished: Round) -> str:
+    tokens = f"{finished.usage.completion_tokens} tokens"
+    if finished.beta is None or finished.ess is None:
+        return tokens
+    return f"β {finished.beta:.3g} · ESS {finished.ess:.1f} of {len(finished.weights)} · {tokens}"
+
+
+def _spent(usage: Usage) -> str:
+    tokens = f"{usage.completion_tokens} completion + {usage.prompt_tokens} prompt tokens"
+    return f"{usage.requests} requests, {tokens}{' (estimated)' if usage.estimated else ''}"
