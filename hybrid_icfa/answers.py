@@ -17,16 +17,28 @@ _NUMBER = re.compile(
 )
 _LATEX_FRACTION = re.compile(r"(?:(\d) ?)?\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _EXPRESSION = re.compile(r"\\(?:sqrt|pi|[dt]?frac)(?![a-z])|\d\^\{?-?\d")
-_ANSWER_LABEL = re.compile(r"^####|\banswer[*_]{0,2} ?(?:is\b[*_]{0,2}:?|:|=)", re.IGNORECASE | re.MULTILINE)
+_ANSWER_LABEL = re.compile(
+    r"^####(?= *[-$]*[\d.,/]+ *$)|\b(?:answer|(?:correct|best) (?:option|choice|one))"
+    r"[*_]{0,2} ?(?:is\b[*_]{0,2}:?|:|=)|^[#*_ ]*final answer[*_]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OPENING = re.compile(r"(?:[\s*_]|\$\$|\\[\[(])*")
+_ASIDE = re.compile(r"\n|\. | \((?=[a-z])|\b(?:since|because|where|when)\b")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACE = re.compile(r"\\.|[{}]")
 # "A" and "I" are also words, so before a lower-case word that is no connective they do not count.
 _OPTION = re.compile(
-    r"[\s*_$]*(?:(?i:option|choice) )?(?:\\text(?:bf)?\{)?"
-    r"(?:\(([A-Ja-j])\)|([a-j])(?=[\s*.)]*$)|(?![AI] (?!because|since|as\b|is\b)[a-z])([A-J])(?![\w'’-]))"
-    r"(?![*_]{0,2} ?(?:or|and|/|,) ?\(?[A-J]\b)"
+    r"""[$"'\[]?(?:(?i:option|choice) )?(?:\\text(?:bf)?\{)?"""
+    r"(?:\(?([A-Ja-j])\)|([a-j])(?=[\s*.]*$)"
+    r"|(?![AI] (?!because|since|which|(?:as|is)\b)[a-z])([A-J])(?![\w-]|['’]\w))"
+    r"(?![*_]{0,2} ?(?:or|and|/|,) ?\(?(?!I [a-z])[A-J]\b)"
 )
-_OPTION_LINE = re.compile(r"^[ *_]*\(?([A-J])(?:[.):]|[ *_]*$)", re.MULTILINE)
+_MENTION = re.compile(
+    r"(?:^[ *_]*([A-J])(?:[.):]|[ *_]*$)|(?<!\w)\(([A-J])\)"
+    r"|\b[Oo]ption ([A-J])\b|\b([A-J])(?= is (?:correct|right)))"
+    r"(?! is (?:wrong|incorrect|not))",
+    re.MULTILINE,
+)
 
 
 def number(text: str) -> int | float | None:
@@ -34,13 +46,12 @@ def number(text: str) -> int | float | None:
     text = without_thinking(text)
     box = boxed(text)
     if box is not None:
-        # Anything more than one number and its unit, such as 2\sqrt{3}, is not a number that we can read.
-        value = _plain(box.rpartition("=")[2])
-        numbers = _numbers(value)
-        return numbers[0] if len(numbers) == 1 and not _EXPRESSION.search(value) else None
+        value = box.rpartition("=")[2]
+        return _plain_number(value) if len(_numbers(value)) == 1 else None
     for stated in _stated_answers(text):
-        if numbers := _numbers(stated.partition("\n")[0].partition(". ")[0].rpartition("=")[2]):
-            return numbers[0]
+        value = _ASIDE.split(stated, maxsplit=1)[0].rpartition("=")[2]
+        if _numbers(value):
+            return _plain_number(value)
     return next(reversed(_numbers(text)), None)
 
 
@@ -61,7 +72,7 @@ def choice(text: str) -> str | None:
     for stated in (boxed(text) or "", *_stated_answers(text)):
         if option := _OPTION.match(stated):
             return "".join(option.groups("")).upper()
-    named = {*_OPTION_LINE.findall(text), *re.findall(r"(?:\(|\b[Oo]ption )([A-J])\b(?![ '’-]\w*\))", text)}
+    named = {"".join(groups) for groups in _MENTION.findall(text)}
     if re.fullmatch(r"\(?[a-j][.)]?", text):
         named.add(text.strip("().").upper())
     return named.pop() if len(named) == 1 else None
@@ -69,7 +80,12 @@ def choice(text: str) -> str | None:
 
 def _stated_answers(text: str) -> list[str]:
     """What follows each "the answer is" or "Answer:", latest first."""
-    return [stated.lstrip() for stated in _ANSWER_LABEL.split(text)[:0:-1]]
+    return [_OPENING.sub("", stated, count=1) for stated in _ANSWER_LABEL.split(text)[:0:-1]]
+
+
+def _plain_number(value: str) -> int | float | None:
+    r"""The first number, unless it is part of an expression such as 2\sqrt{3}."""
+    return None if _EXPRESSION.search(_plain(value)) else _numbers(value)[0]
 
 
 def _plain(text: str) -> str:

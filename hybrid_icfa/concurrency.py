@@ -4,66 +4,84 @@ import asyncio
 import contextvars
 import functools
 import os
+import queue
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_Jobs = queue.SimpleQueue[Callable[[], None] | None]
+
 _io_lock = threading.Lock()
+_callers_jobs: contextvars.ContextVar[_Jobs | None] = contextvars.ContextVar("callers_jobs", default=None)
 
 
-def _in_daemon(function: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's threads, a daemon that hangs holds up neither a deadline nor the exit."""
+def _submit(function: Callable[[], T], to: Callable[[Callable[[], None]], None]) -> Future[T]:
     future: Future[T] = Future()
 
-    def work() -> None:
+    def job() -> None:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(function())
+            except StopIteration:  # an asyncio future cannot carry this one, and would never finish
+                future.set_exception(RuntimeError("raised StopIteration"))
+            except KeyboardInterrupt:
+                raise
             except BaseException as error:
                 future.set_exception(error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    to(job)
     return future
 
 
-async def in_thread(function: Callable[[], T]) -> T:
-    def guarded() -> T:
-        try:
-            return function()
-        except StopIteration as error:  # an asyncio future cannot carry this one, and would never finish
-            raise RuntimeError("raised StopIteration") from error
+def _new_daemon(job: Callable[[], None]) -> None:
+    """Unlike an executor's threads, a daemon that hangs holds up neither a deadline nor the exit."""
+    threading.Thread(target=contextvars.copy_context().run, args=(job,), daemon=True).start()
 
-    return await asyncio.wrap_future(_in_daemon(guarded))
+
+async def in_thread(function: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(_submit(function, _new_daemon))
+
+
+async def on_calling_thread(function: Callable[[], T]) -> T:
+    """Run on the thread that waits in `run_sync`, if one does: SQLite and signals work only there."""
+    jobs = _callers_jobs.get()
+    return await asyncio.wrap_future(_submit(function, jobs.put if jobs else _new_daemon))
 
 
 def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run to completion on a loop of its own, so that the caller may be inside one, as in a notebook."""
+    jobs: _Jobs = queue.SimpleQueue()
+    context = contextvars.copy_context()
+    context.run(_callers_jobs.set, jobs)
     loop = asyncio.new_event_loop()
-    task = loop.create_task(coroutine)
+    task = loop.create_task(coroutine, context=context)
 
     def run() -> T:
         with asyncio.Runner(loop_factory=lambda: loop):
             return loop.run_until_complete(task)
 
-    outcome = _in_daemon(run)
+    outcome = _submit(run, _new_daemon)
+    outcome.add_done_callback(lambda _: jobs.put(None))
     try:
-        return outcome.result()
-    except KeyboardInterrupt:
+        while job := jobs.get():
+            job()
+    except BaseException:  # Ctrl-C
         with suppress(RuntimeError):  # the loop has just closed
             loop.call_soon_threadsafe(task.cancel)
-        outcome.exception()
+        wait([outcome], timeout=5)
         raise
+    return outcome.result()
 
 
 @functools.cache
 def _start_io_loop(pid: int) -> asyncio.AbstractEventLoop:
     """One for each process id, since a forked child inherits the loop but not its thread."""
     loop = asyncio.new_event_loop()
-    _in_daemon(loop.run_forever)
+    _new_daemon(loop.run_forever)
     return loop
 
 

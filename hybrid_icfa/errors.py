@@ -16,6 +16,10 @@ class ModelError(IcfaError):
     """The model could not be loaded or reached, or gave no usable reply."""
 
 
+class LimitTooHigh(ModelError):
+    """The request asked for more tokens than the server has room for."""
+
+
 class RetryableError(ModelError):
     """A failure that another attempt may cure.
 

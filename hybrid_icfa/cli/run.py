@@ -34,6 +34,13 @@ def _split_keywords(lists: list[str]) -> list[str]:
     return words
 
 
+def _read_stdin() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").strip()
+    except UnicodeDecodeError as error:
+        raise InputError(f"standard input is not UTF-8: {error}") from error
+
+
 def run(
     prompt: Annotated[str, Argument(metavar="PROMPT", help="The task, or - to read it from standard input.")],
     keywords: Annotated[list[str] | None, _option(_SCORERS, "A,B", "Words that the answer must use.")] = None,
@@ -59,6 +66,7 @@ def run(
     templates: Annotated[
         Path | None, _option(_SEARCH, "DIR", "Templates that replace built-in ones.")
     ] = None,
+    max_tokens: Annotated[int | None, _option(_SEARCH, "N", "The limit on one reply.")] = None,
     seed: Annotated[int | None, _option(_SEARCH, "N", "Seeds the search and the model.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the whole result as JSON.")] = False,
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show warnings, but no progress.")] = False,
@@ -77,9 +85,9 @@ def run(
         if criteria or self_score:
             chosen.append(scorers.self_score(criteria))
         search = api.prepare(
-            sys.stdin.read().strip() if prompt == "-" else prompt,
+            _read_stdin() if prompt == "-" else prompt,
             chosen,
-            Strategy(strategy, templates=templates),
+            Strategy(strategy, templates=templates, max_tokens=max_tokens),
             Budget(tokens=tokens, candidates=candidates, seconds=seconds),
             answer=None,
             seed=seed,
@@ -90,5 +98,5 @@ def run(
         view.finish(result)
 
     output = result.model_dump_json(indent=2) if as_json else result.text
-    print(inert(output) if sys.stdout.isatty() else output)
+    typer.echo((inert(output) if sys.stdout.isatty() else output).encode())  # UTF-8 in any locale
     raise typer.Exit(NONE_PASSED if result.passed is False else 0)

@@ -22,6 +22,7 @@ class Dialect:
     # llama.cpp builds ignore the newer one in silence, which would break the budget.
     limit_field: str = "max_tokens"
     refused: frozenset[str] = frozenset()
+    suspected: frozenset[str] = frozenset()
     accepted: frozenset[str] = frozenset()
 
     def fields(self, request: Request) -> dict[str, Any]:
@@ -30,12 +31,13 @@ class Dialect:
             "temperature": request.temperature,
             "seed": request.seed,
         }
+        omitted = self.refused | self.suspected
         if request.schema:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if request.logprobs and "logprobs" not in self.refused:
+        if request.logprobs and "logprobs" not in omitted:
             fields |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
-        return {name: value for name, value in fields.items() if name not in self.refused}
+        return {name: value for name, value in fields.items() if name not in omitted}
 
     def after_success(self, sent: Mapping[str, Any]) -> "Dialect":
         return replace(self, accepted=self.accepted.union(sent))
@@ -47,6 +49,12 @@ class Dialect:
         if "max_tokens" in sent and "max_tokens" in complaint and wants_newer_name:
             return replace(self, limit_field="max_completion_tokens")
         named = {name for name, words in _OPTIONAL.items() if any(word in complaint for word in words)}
+        if blamed := named & sent.keys():
+            return replace(self, refused=self.refused | blamed)
         # A complaint may name no field at all. Then suspect the rarer ones, unless they have worked.
-        blamed = (named & sent.keys()) or ({"response_format", "logprobs"} - self.accepted) & sent.keys()
-        return replace(self, refused=self.refused | blamed) if blamed else None
+        suspects = ({"response_format", "logprobs"} - self.accepted) & sent.keys()
+        return replace(self, suspected=self.suspected | suspects) if suspects else None
+
+    def without_suspicions(self) -> "Dialect":
+        """For when a request is refused even without the suspects, which clears them."""
+        return replace(self, suspected=frozenset())

@@ -1,6 +1,7 @@
 """Names the cause of an HTTP error, and says whether another attempt could help."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -14,6 +15,12 @@ _TOO_LONG = (
     "exceed_context_size",
     "maximum allowed length",
 )
+
+
+def is_about_the_limit(status: int, body: str, max_tokens: int) -> bool:
+    """vLLM counts the requested reply against the context, and OpenAI caps it. Both quote the number."""
+    quotes_limit = re.search(rf"\b{max_tokens}\b", body) is not None
+    return status == 400 and quotes_limit and (_is_too_long(body) or "too large" in body)
 
 
 def is_about_a_field(status: int, body: str) -> bool:

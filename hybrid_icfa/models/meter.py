@@ -70,7 +70,7 @@ class Meter:
             return await attempt()
         except BudgetSpent:
             if failures:  # the budget went on retries, so the failure is the cause to report
-                raise failures[-1] from None
+                raise ModelError(f"{failures[-1]}; the budget left no room to retry") from None
             raise
 
     async def _attempt(self, model: Model, request: Request, tokens_needed: int) -> Reply:

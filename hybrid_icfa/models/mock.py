@@ -47,6 +47,8 @@ class MockModel:
 
 
 def _in_turn(replies: str | Iterable[str]) -> Callable[[str], str]:
+    if not isinstance(replies, Iterable):
+        raise InputError(f"a MockModel needs a text, a list of texts or a function, not {replies!r}")
     script = itertools.cycle([replies] if isinstance(replies, str) else replies)
 
     def next_reply(prompt: str) -> str:

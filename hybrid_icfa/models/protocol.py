@@ -54,5 +54,7 @@ def well_formed(text: str) -> str:
 
 def without_thinking(text: str) -> str:
     """Drop a reasoning model's thinking: a whole block, one opened by the template, or one cut off."""
-    _, closed, answer = text.rpartition("</think>")
-    return "" if not closed and text.lstrip().startswith("<think>") else answer.strip()
+    _, closed, answer = text.partition("</think>")
+    if closed:
+        return answer.strip()
+    return "" if text.lstrip().startswith("<think>") else text.strip()

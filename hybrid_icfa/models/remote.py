@@ -10,20 +10,22 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from hybrid_icfa.concurrency import on_io_loop, run_sync
 from hybrid_icfa.errors import (
     DialectChanged,
     InputError,
+    LimitTooHigh,
     ModelError,
     RetryableError,
     require_count,
     require_number,
 )
 from hybrid_icfa.models.dialect import Dialect
-from hybrid_icfa.models.failures import failure, is_about_a_field
+from hybrid_icfa.models.failures import failure, is_about_a_field, is_about_the_limit
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.replies import read_reply
 
@@ -74,6 +76,7 @@ class OpenAIModel:
         self.max_retries = max_retries
         self._base_url = (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL).strip()
         self._address = _printable_address(self._base_url)
+        self._query = dict(parse_qsl(urlsplit(self._base_url).query))
         self._api_key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
         if not re.fullmatch(r"[ -~]*", self._api_key):
             raise InputError("the API key holds a character that cannot go in an HTTP header")
@@ -107,12 +110,7 @@ class OpenAIModel:
                     **fields,
                 )
             except openai.APIStatusError as error:
-                complaint = error.response.text
-                if is_about_a_field(error.status_code, complaint) and (
-                    dialect := self._dialect.after_refusal(fields, complaint)
-                ):
-                    self._dialect = dialect
-                    raise DialectChanged(f"refused a field ({complaint})", retry_after=0) from None
+                self._learn_from(error.status_code, error.response.text, fields, request)
                 raise
             reply = read_reply(response.text, request)
         self._dialect = self._dialect.after_success(fields)
@@ -121,6 +119,16 @@ class OpenAIModel:
         return replace(
             reply, warnings=[*reply.warnings, "The server refused the temperature, and used its own."]
         )
+
+    def _learn_from(self, status: int, complaint: str, sent: Mapping[str, Any], request: Request) -> None:
+        """Raise the error that gets a request reworded, if its wording is what was refused."""
+        if is_about_the_limit(status, complaint, request.max_tokens):
+            raise LimitTooHigh(f"has no room for the prompt and its reply ({complaint})")
+        if is_about_a_field(status, complaint):
+            if dialect := self._dialect.after_refusal(sent, complaint):
+                self._dialect = dialect
+                raise DialectChanged(f"refused a field ({complaint})", retry_after=0)
+            self._dialect = self._dialect.without_suspicions()
 
     async def _served_names(self) -> list[str]:
         with self._naming_failures():
@@ -139,7 +147,8 @@ class OpenAIModel:
             is_here = urlsplit(self._base_url).hostname in ("127.0.0.1", "::1", "localhost")
             direct = openai.DefaultAsyncHttpxClient(trust_env=False) if is_here else None
             self._clients[loop] = openai.AsyncOpenAI(
-                base_url=self._base_url,
+                base_url=self._base_url.partition("?")[0],
+                default_query=self._query,
                 api_key=self._api_key or "none",
                 timeout=openai.Timeout(self._timeout, connect=min(self._timeout, 5)),
                 max_retries=0,
@@ -163,7 +172,7 @@ class OpenAIModel:
             error = cause
         except UnicodeEncodeError as cause:
             raise InputError(f"a request holds text that is not valid Unicode ({cause.reason})") from None
-        message = _without_key(str(error), self._api_key)
+        message = reduce(_without_key, (self._api_key, *self._query.values()), str(error))
         error.args = (f"{self._address} {textwrap.shorten(message[:2000], 400, placeholder=' ...')}",)
         raise error from None  # the SDK's own error can quote the key
 

@@ -71,7 +71,8 @@ def read_reply(body: str, request: Request) -> Reply:
         content = "".join(part.text for part in content if part.type == "text")
     content = well_formed(content)
     thinking = choice.message.reasoning or choice.message.reasoning_content or ""
-    text = "" if choice.finish_reason == "content_filter" else without_thinking(content)
+    answer = content.strip() if thinking else without_thinking(content)  # the server may have split them
+    text = "" if choice.finish_reason == "content_filter" else answer
     cut_off = choice.finish_reason == "length"
     prompt = "".join(message["content"] for message in request.messages)
     guess = request.max_tokens if cut_off else min(_guess_tokens(thinking + content), request.max_tokens)

@@ -14,7 +14,9 @@ _MOST_CRITERIA = 4
 _LONGEST_REASON = 400
 _SCORE = {"type": "integer", "minimum": 0, "maximum": TOP_SCORE}
 _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(\S.*)", re.MULTILINE)
-_FINAL_HEADING = re.compile(r"\bfinal(?: answer)?[*_]{0,2}(?::[*_]{0,2}|\n)", re.IGNORECASE)
+_FINAL_HEADING = re.compile(
+    r"^[#*_ \d.]{0,8}final(?: answer)?[*_]{0,2}(?::[*_]{0,2}|$)", re.IGNORECASE | re.MULTILINE
+)
 
 
 def _object(**properties: dict[str, Any]) -> dict[str, Any]:

@@ -9,27 +9,31 @@ from hybrid_icfa.models.protocol import Token, without_thinking
 from hybrid_icfa.prompting.json_text import json_objects
 
 _NUMBER = r"[-−]?\d{1,9}(?:\.\d{1,20})?(?!\d)"
-_SCALE = rf"[\s*\]]{{0,4}}(?:/|out of)\s{{0,2}}(?P<top>{_NUMBER})"
+_SCALE = rf"[\s*\](]{{0,4}}(?:/|out of)\s{{0,2}}(?P<top>{_NUMBER})"
 # A range, a decimal comma, a percentage or an exponent: none is the number that it starts with.
 _BLUR = r"(?P<blur> ?[-–] ?\d| (?:to|or) \d|,\d| ?%|e[-+]?\d)"
-_VALUE = rf"(?P<value>{_NUMBER})(?:{_SCALE}|{_BLUR})?"
-_LABEL = (
-    r"\b(?:score|rating|grade)\b(?: ?\([^()\n]{0,20}\))?"
-    r"[\s*_\"']{0,5}(?:[:=>]|is\b:?|of\b|[-–](?= ))?[\s*_\"'\[]{0,8}"
-)
+_VALUE = rf"(?!(?<=\n)\d[.)] \S)(?P<value>{_NUMBER})(?:{_SCALE}|{_BLUR})?"  # and no list's "1."
+_NOUN = r"(?:score|rating|grade)"
+_COLON = r"(?: ?\([^()\n]{0,20}\)| out of \d{1,3})?[ *_\"']{0,5}(?:[:=>]|[-–](?= )|(?=\n))[\s*_\"'\[]{0,8}"
+_IS = r"[ *_]{1,3}(?:(?:is|of):? )?[*_\[]{0,3}"
+_FINAL = r"(?:final|overall|total)"
+_LABELLED = re.compile(rf"\b{_NOUN}{_COLON}{_VALUE}", re.IGNORECASE)
 # The clearest way of stating a verdict comes first. Within one, the judge's last word counts.
-_STATEMENTS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"\[\[ ?{_VALUE} ?\]\]",
-        rf"\b(?:final|overall|total)[ _]{_LABEL}{_VALUE}",
-        rf"{_LABEL}{_VALUE}",
-    )
-]
+_STATEMENTS = (
+    re.compile(rf"\[\[ ?{_VALUE} ?\]\]", re.IGNORECASE),
+    re.compile(rf"\b(?:{_FINAL}[ _]{_NOUN}(?:{_COLON}|{_IS})|overall{_COLON}){_VALUE}", re.IGNORECASE),
+    _LABELLED,
+)
+# In running prose a number may be hypothetical, so these count only if they all agree.
+_IN_PROSE = re.compile(
+    rf"\b(?:(?:score|rating){_IS}|(?:give|rate|score) (?:it|this)(?: an?)? \**)"
+    rf"{_VALUE}(?! (?:would|requires|needs))",
+    re.IGNORECASE,
+)
 _FRACTION = re.compile(rf"(?<![\w./-])(?P<value>{_NUMBER}){_SCALE}(?!/)", re.IGNORECASE)
 _ALONE = re.compile(rf"[\s*\"'\[`]*{_VALUE}[\s*\"'\]`.]*")
 _QUOTATION = re.compile(r'"[^"\n]{0,300}"|“[^”\n]{0,300}”')
-_FIELDS = ("score", "rating")
+_FIELDS = ("final_score", "overall_score", "score", "rating")
 
 
 class _Stated(NamedTuple):
@@ -57,11 +61,13 @@ def _verdict(text: str, high: float) -> float | None:
             text = text[: found.start] + " " * (found.end - found.start) + text[found.end :]
     for pattern in _STATEMENTS:
         if stated := list(_unquoted(pattern, text, high)):
-            return max(stated + fields).value
+            return max(stated + fields, key=lambda one: one.position).value
     if fields:
         return fields[-1].value
-    fractions = {stated.value for stated in _unquoted(_FRACTION, text, high)} - {None}
-    return fractions.pop() if len(fractions) == 1 else _value(_ALONE.fullmatch(text), high)
+    said = {stated.value for pattern in (_IN_PROSE, _FRACTION) for stated in _unquoted(pattern, text, high)}
+    if said:
+        return said.pop() if len(said) == 1 else None
+    return _value(_ALONE.fullmatch(text.strip().partition("\n\n")[0]), high)
 
 
 def _unquoted(pattern: re.Pattern[str], text: str, high: float) -> Iterator[_Stated]:
@@ -99,7 +105,7 @@ def expected_score(tokens: Sequence[Token], spoken: float, high: int) -> float:
 
 def _token_of(tokens: Sequence[Token], spoken: float) -> Token | None:
     """The token after the score's label: the same digit may also stand in the reason."""
-    labelled = list(_STATEMENTS[-1].finditer("".join(token.text for token in tokens)))
+    labelled = list(_LABELLED.finditer("".join(token.text for token in tokens)))
     if not labelled or _float(labelled[-1]["value"]) != spoken:
         return None
     offset = labelled[-1].start("value")

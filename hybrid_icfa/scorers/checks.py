@@ -1,7 +1,9 @@
 """Checks that give partial credit, and feedback that a model can act on."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from hybrid_icfa.errors import InputError, require_count
 from hybrid_icfa.scorers.words import count_words, folded, keyword_pattern
@@ -30,24 +32,24 @@ def keywords(words: Iterable[str]) -> Check:
         raise InputError(f'keywords needs a list of words, such as ["dog", "catch"], not {words!r}')
     distinct = {folded(word.strip()): word.strip() for word in listed}.values()
     patterns = {word: keyword_pattern(word) for word in distinct}
+    return Check("keywords", f"Use all of these words: {', '.join(patterns)}.", partial(_coverage, patterns))
 
-    def score(text: str) -> Score:
-        searched = folded(text)
-        missing = [word for word, pattern in patterns.items() if not pattern.search(searched)]
-        feedback = f"It must also use: {', '.join(missing)}." if missing else None
-        return Score(1 - len(missing) / len(patterns), passed=not missing, feedback=feedback)
 
-    return Check("keywords", f"Use all of these words: {', '.join(patterns)}.", score)
+def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
+    searched = folded(text)
+    missing = [word for word, pattern in patterns.items() if not pattern.search(searched)]
+    feedback = f"It must also use: {', '.join(missing)}." if missing else None
+    return Score(1 - len(missing) / len(patterns), passed=not missing, feedback=feedback)
 
 
 def max_words(n: int) -> Check:
     """Passes with at most `n` words. A longer text gets `n` over its length."""
     require_count("max_words", n)
+    return Check("max_words", f"Use at most {n} words.", partial(_brevity, n))
 
-    def score(text: str) -> Score:
-        count = count_words(text)
-        if count <= n:
-            return Score(1.0, passed=True)
-        return Score(n / count, passed=False, feedback=f"It has {count} words; shorten it to {n} or fewer.")
 
-    return Check("max_words", f"Use at most {n} words.", score)
+def _brevity(most: int, text: str) -> Score:
+    count = count_words(text)
+    if count <= most:
+        return Score(1.0, passed=True)
+    return Score(most / count, passed=False, feedback=f"It has {count} words; shorten it to {most} or fewer.")

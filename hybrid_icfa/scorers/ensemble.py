@@ -15,6 +15,7 @@ from hybrid_icfa.values import Score
 Verdicts = Mapping[str, Score | None]
 _Column = Sequence[Score | None]
 
+EXTREME = 1e200  # stands for infinity, which JSON cannot hold
 _NEAREST_MISS = 0.99
 
 
@@ -23,14 +24,14 @@ class Standing(NamedTuple):
     passed: bool | None
 
 
-def combine(verdicts: Sequence[Verdicts], cut_off: Sequence[bool]) -> list[Standing]:
-    """One standing for each candidate. Being cut off counts as failing a check."""
+def combine(verdicts: Sequence[Verdicts], unfinished: Sequence[bool]) -> list[Standing]:
+    """One standing for each candidate. Being unfinished counts as failing a check."""
     names = dict.fromkeys(name for row in verdicts for name in row)
     columns = [[row.get(name) for row in verdicts] for name in names]
     values = np.array([_values(column) for column in columns]).reshape(len(columns), len(verdicts))
     checks = [column for column in columns if any(score and score.passed is not None for score in column)]
-    whole: _Column = [Score(float(not cut), passed=not cut) for cut in cut_off]
-    gates = [*checks, whole] if any(cut_off) else checks
+    whole: _Column = [Score(float(not lacking), passed=not lacking) for lacking in unfinished]
+    gates = [*checks, whole] if any(unfinished) else checks
     if not gates:
         unscored = np.isnan(values).all(axis=0)
         scores = zip(_quality(values), unscored, strict=True)
@@ -50,7 +51,13 @@ def combine(verdicts: Sequence[Verdicts], cut_off: Sequence[bool]) -> list[Stand
 
 
 def _values(column: _Column) -> Floats:
-    return np.array([score.value if score else np.nan for score in column])
+    """NaN for the unscored. An extreme moves to just past the rest, whose differences it would swamp."""
+    values = np.array([score.value if score else np.nan for score in column])
+    ordinary = values[np.abs(values) < EXTREME]
+    if not ordinary.size:
+        return values
+    margin = np.ptp(ordinary) or abs(ordinary[0]) or 1
+    return np.clip(values, ordinary.min() - margin, ordinary.max() + margin)  # type: ignore[no-any-return]
 
 
 def _quality(values: Floats) -> Floats:

@@ -10,9 +10,10 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from hybrid_icfa.concurrency import in_thread
+from hybrid_icfa.concurrency import in_thread, on_calling_thread
 from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.scorers.checks import Check, keywords, max_words
+from hybrid_icfa.scorers.ensemble import EXTREME
 from hybrid_icfa.scorers.judge import Judge, self_score
 from hybrid_icfa.values import Score
 
@@ -20,7 +21,8 @@ Returned = Score | float | bool | None
 Function = Callable[[str], Returned | Awaitable[Returned]]
 Scorer = Function | Judge
 
-# A sound scorer may raise on a few bad candidates. One that starts with this many errors is broken.
+# A sound scorer may raise on any number of bad candidates, but not with these errors from the start.
+_MISTAKES = (TypeError, NameError, ImportError, InputError)
 _PATIENCE = 8
 _MAKERS: tuple[object, ...] = (keywords, max_words, self_score)
 
@@ -33,10 +35,11 @@ class Panel:
             raise InputError("scorers must be a list; put a single one in brackets")
         self.functions: dict[str, Function] = {}
         self.judges: dict[str, Judge] = {}
+        self.interruptible = False  # whether a deadline must be able to leave a sync scorer behind
         self._warn = warn
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._errors: Counter[str] = Counter()
-        self._last_error: dict[str, Exception] = {}
+        self._last_error: dict[str, BaseException] = {}
         self._working: set[str] = set()
         for scorer in scorers:
             self.add(scorer)
@@ -63,7 +66,7 @@ class Panel:
     async def score(self, name: str, text: str) -> Score | None:
         try:
             verdict = as_score(await self._call(name, text))
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # a scorer that runs a candidate's code may exit
             self._errors[name] += 1
             self._last_error[name] = error
             self._warn(f"The scorer {name} left a candidate unscored: {describe(error)}")
@@ -73,8 +76,10 @@ class Panel:
 
     def require_working(self, *, finished: bool) -> None:
         for name, count in self._errors.items():
-            if name not in self._working and (finished or count >= _PATIENCE):
-                error = self._last_error[name]
+            error = self._last_error[name]
+            if name not in self._working and (
+                finished or (count >= _PATIENCE and isinstance(error, _MISTAKES))
+            ):
                 raise InputError(f"the scorer {name} failed on every candidate: {describe(error)}") from error
 
     async def _call(self, name: str, text: str) -> object:
@@ -82,9 +87,9 @@ class Panel:
         if isinstance(function, Check) or inspect.iscoroutinefunction(function):
             returned: object = function(text)
         else:
-            # In a thread, so that a slow one cannot delay a deadline; in turn, so it need not be thread-safe.
-            async with self._turns[name]:
-                returned = await in_thread(partial(function, text))
+            run = in_thread if self.interruptible else on_calling_thread
+            async with self._turns[name]:  # so that it need not be thread-safe
+                returned = await run(partial(function, text))
         return await returned if inspect.isawaitable(returned) else returned
 
 
@@ -96,10 +101,10 @@ def as_score(returned: object) -> Score | None:
     score = returned if isinstance(returned, Score) else Score(returned)  # type: ignore[arg-type]
     if isinstance(score.value, str) or not isinstance(score.value, SupportsFloat):
         raise InputError(f"a score must be a number, a bool, a Score or None, not {score.value!r:.80}")
-    value = float(score.value)
-    if not math.isfinite(value):
-        return None
     passed = None if score.passed is None else bool(score.passed)
+    if math.isnan(score.value) and passed is None:
+        return None
+    value = float(np.nan_to_num(float(score.value), nan=float(bool(passed))).clip(-EXTREME, EXTREME))
     return Score(value, passed, None if score.feedback is None else str(score.feedback))
 
 

@@ -1,7 +1,7 @@
 """The calls that users make."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 
 from hybrid_icfa.concurrency import run_sync, together
 from hybrid_icfa.errors import InputError, require_count
@@ -100,6 +100,8 @@ async def run(search: Search, model: Model, watch: Callable[[Progress], None] | 
     if not isinstance(model, Model):
         raise InputError(f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}")
     search.start(model, watch)
+    if search.budget.seconds:
+        search.panel.interruptible = True
     steps = single_reply if search.strategy.name == "prompted_single" else focusing_loop
     try:
         async with asyncio.timeout(search.budget.seconds) as deadline:
@@ -150,7 +152,9 @@ def rerank(
 
 
 def _ready_scores(scores: Mapping[str, Iterable[float | None]], count: int) -> dict[str, list[Score | None]]:
-    if not isinstance(scores, Mapping) or not all(isinstance(column, Iterable) for column in scores.values()):
+    if not isinstance(scores, Mapping) or any(
+        isinstance(column, Mapping | Set) or not isinstance(column, Iterable) for column in scores.values()
+    ):
         raise InputError('scores must map a name to one number per text, as in {"reward": [0.2, 0.9]}')
     ready = {str(name): [as_score(value) for value in column] for name, column in scores.items()}
     for name, column in ready.items():

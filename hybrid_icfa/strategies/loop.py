@@ -5,22 +5,36 @@ from hybrid_icfa.strategies.choosing import best, contenders, draw_parents
 from hybrid_icfa.strategies.judging import able_judges, judge_contenders
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.settings import is_prompted
-from hybrid_icfa.strategies.writing import WRITING, feedback_on, write_round
+from hybrid_icfa.strategies.writing import feedback_on, write_round
 from hybrid_icfa.values import Candidate, StopReason
+
+_MOST_EMPTY_ROUNDS = 3
 
 
 async def focusing_loop(search: Search) -> StopReason:
+    empty_rounds = 0
     while not (limit := _limit_reached(search)):
-        size = int(min(search.strategy.batch_size, search.candidates_left, search.meter.requests_left))
-        if not await write_round(search, _parents(search, size)):  # steps 1 and 4
-            return search.meter.limit_reached() or "model_error"
+        before = len(search.pool)
+        replied = await write_round(search, _parents(search, _round_size(search)))  # steps 1 and 4
         search.panel.require_working(finished=False)
-        if search.pool:
-            await judge_contenders(search)  # steps 2 and 3
-            search.close_round()  # the ensemble, and Algorithm 1
-            if reason := _decided(search):
-                return reason
+        if len(search.pool) == before:
+            empty_rounds += 1
+            if not replied or empty_rounds == _MOST_EMPTY_ROUNDS:
+                return search.meter.limit_reached() or "model_error"
+            continue
+        empty_rounds = 0
+        await judge_contenders(search)  # steps 2 and 3
+        search.close_round()  # the ensemble, and Algorithm 1
+        if reason := _decided(search):
+            return reason
     return limit
+
+
+def _round_size(search: Search) -> int:
+    judges = len(able_judges(search))
+    by_tokens = search.limits.affordable(search.meter.tokens_left, judged=judges > 0)
+    by_requests = max(1, search.meter.requests_left / (1 + judges))
+    return int(min(search.strategy.batch_size, search.candidates_left, by_tokens, by_requests))
 
 
 def _parents(search: Search, size: int) -> list[Candidate | None]:
@@ -64,4 +78,4 @@ def _has_open_quality(search: Search) -> bool:
 def _limit_reached(search: Search) -> StopReason | None:
     if search.candidates_left < 1:
         return "candidates"
-    return search.meter.limit_reached(search.limits.worth_sending(WRITING))
+    return search.meter.limit_reached(search.limits.worth_sending("writing"))

@@ -2,9 +2,12 @@
 
 from hybrid_icfa.errors import ModelError
 from hybrid_icfa.strategies.choosing import choose
+from hybrid_icfa.strategies.judging import judgments_owed
 from hybrid_icfa.strategies.search import Search, with_weights
 from hybrid_icfa.strategies.settings import is_prompted
 from hybrid_icfa.values import Candidate, Result, StopReason
+
+_MANY_COPIES = 6
 
 
 def conclude(search: Search, stop_reason: StopReason) -> Result:
@@ -46,6 +49,16 @@ def _closing_warnings(search: Search, chosen: Candidate) -> list[str]:
             scored = sum(map(bool, verdicts))
             fallback = "the unscored count as average" if scored else "it had no say in the result"
             warnings.append(f"{name} scored {scored} of {len(verdicts)} texts; {fallback}.")
+    if search.pool.being_scored:
+        warnings.append(
+            "Time ran out while a scorer was at work; the texts that it had yet to see do not pass."
+        )
+    if search.strategy.name != "prompted_single" and judgments_owed(search):
+        warnings.append("The budget ran out before every candidate was judged.")
+    if len(search.pool) >= _MANY_COPIES and len(search.pool.verdicts) == 1:
+        warnings.append(
+            f"All {len(search.pool)} candidates are the same text, so they are no independent evidence."
+        )
     if chosen.cut_off:
         warnings.append("The chosen text was cut off; allow more tokens.")
     if search.pool.read_answer and chosen.answer is None:

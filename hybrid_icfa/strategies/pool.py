@@ -17,6 +17,8 @@ class Pool:
         self.answer_error: str | None = None
         # By text, so that duplicates are scored once. `None` is a scorer that was asked in vain.
         self.verdicts: defaultdict[str, dict[str, Score | None]] = defaultdict(dict)
+        # Time can run out on a scorer that would have failed the text, so these do not pass.
+        self.being_scored: set[str] = set()
         self._candidates: list[Candidate] = []
 
     def __len__(self) -> int:
@@ -30,7 +32,7 @@ class Pool:
         """The candidates with the ensemble's scores, from all scorers or only those named."""
         everything = [candidate.verdicts | self.verdicts[candidate.text] for candidate in self._candidates]
         verdicts = [{name: row[name] for name in row if by is None or name in by} for row in everything]
-        standings = combine(verdicts, [candidate.cut_off for candidate in self._candidates])
+        standings = combine(verdicts, [c.cut_off or c.text in self.being_scored for c in self._candidates])
         return [
             candidate.model_copy(update={"verdicts": row, **standing._asdict()})
             for candidate, row, standing in zip(self._candidates, verdicts, standings, strict=True)

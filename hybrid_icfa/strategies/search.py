@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from hybrid_icfa.errors import ModelError
+from hybrid_icfa.errors import LimitTooHigh, ModelError
 from hybrid_icfa.models import BudgetSpent, Meter, Model, Reply, Request
 from hybrid_icfa.prompting.task import Task
 from hybrid_icfa.prompting.templates import Templates
 from hybrid_icfa.scorers.panel import Panel, Scorer
 from hybrid_icfa.strategies.choosing import weigh
-from hybrid_icfa.strategies.limits import ReplyLimits
+from hybrid_icfa.strategies.limits import Kind, ReplyLimits
 from hybrid_icfa.strategies.pool import Pool
 from hybrid_icfa.strategies.settings import Strategy, is_prompted
 from hybrid_icfa.values import AnswerReader, Budget, Candidate, Message, Round, Usage
@@ -97,32 +97,48 @@ class Search:
 
     async def ask(
         self,
-        kind: str,
+        kind: Kind,
         messages: Sequence[Message],
         max_tokens: int,
         *,
-        temperature: float,
         model: Model | None = None,
         schema: Mapping[str, Any] | None = None,
-        logprobs: bool = False,
     ) -> Reply | None:
         """The reply, or `None` if the budget or the model failed it: one loss does not end a search."""
         model = model or self.model
         assert model is not None, "rerank checks that each judge brings a model"
-        request = Request(messages, max_tokens, temperature, int(self.rng.integers(2**31)), schema, logprobs)
+        temperature = self.strategy.temperature if kind == "writing" else 0
+        seed = int(self.rng.integers(2**31))
+        request = Request(messages, max_tokens, temperature, seed, schema, logprobs=kind == "judging")
         try:
-            reply = await self.meter.complete(model, request, tokens_needed=self.limits.worth_sending(kind))
+            reply = await self._complete(kind, model, request)
         except BudgetSpent:
             return None
         except ModelError as error:
             self.failure = error
             self.warn(f"A request failed: {error}")
             return None
-        self.limits.learn(kind, reply)
         for warning in reply.warnings:
             self.warn(warning)
         self._report()
         return reply
+
+    async def _complete(self, kind: Kind, model: Model, request: Request) -> Reply:
+        """Ask again if our own token limit was the trouble: too high to fit, or too low to think in."""
+        while True:
+            try:
+                reply = await self.meter.complete(
+                    model, request, tokens_needed=self.limits.worth_sending(kind)
+                )
+            except LimitTooHigh:
+                if not (limit := self.limits.lowered(request.max_tokens)):
+                    raise
+            else:
+                self.limits.learn(kind, reply)
+                still_thinking = reply.cut_off and not reply.text and not self.meter.limit_reached()
+                if not (still_thinking and (limit := self.limits.raised(request.max_tokens))):
+                    return reply
+            request = replace(request, max_tokens=limit)
 
     def _report(self) -> None:
         if self._watch:

@@ -4,7 +4,7 @@ from hybrid_icfa.concurrency import together
 from hybrid_icfa.prompting.replies import WholeProtocol, protocol_schema
 from hybrid_icfa.strategies.choosing import best
 from hybrid_icfa.strategies.search import Search
-from hybrid_icfa.strategies.writing import WRITING, run_scorers
+from hybrid_icfa.strategies.writing import run_scorers
 from hybrid_icfa.values import Score, StopReason
 
 
@@ -16,10 +16,9 @@ async def single_reply(search: Search) -> StopReason:
         "single", task=search.task.request, requirements=[], criteria=search.criteria, count=count
     )
     reply = await search.ask(
-        WRITING,
+        "writing",
         search.task.asking(prompt),
-        search.limits.for_batch(WRITING, 1, search.meter.tokens_left, answers=count + 1),
-        temperature=search.strategy.temperature,
+        search.limits.for_batch("writing", 1, search.meter.tokens_left, answers=count + 1),
         schema=protocol_schema(count),
     )
     if reply is None:

@@ -7,20 +7,18 @@ from hybrid_icfa.models import Reply
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.values import Candidate
 
-WRITING = "writing"
-
 
 async def write_round(search: Search, parents: Sequence[Candidate | None]) -> bool:
     """Add a child of each parent, or a fresh sample for `None`. Says whether the model replied at all."""
     search.begin("refine" if any(parents) else "generate")
     search.attempts += len(parents)
-    search.limits.grow_if_too_tight(WRITING)
-    max_tokens = search.limits.for_batch(WRITING, len(parents), search.meter.tokens_left)
+    search.limits.grow_if_too_tight()
+    max_tokens = search.limits.for_batch("writing", len(parents), search.meter.tokens_left)
     replies: dict[int, Reply] = {}
 
     async def write(place: int) -> None:
         messages = search.task.asking(_prompt(search, parents[place]))
-        reply = await search.ask(WRITING, messages, max_tokens, temperature=search.strategy.temperature)
+        reply = await search.ask("writing", messages, max_tokens)
         if reply:
             replies[place] = reply
             if reply.text:
@@ -39,12 +37,16 @@ async def run_scorers(search: Search, text: str) -> None:
     """Run the programmatic scorers that have not seen this text yet."""
     verdicts = search.pool.verdicts[text]
     names = [name for name in search.panel.functions if name not in verdicts]
+    if not names:
+        return
     verdicts.update(dict.fromkeys(names))
 
     async def score(name: str) -> None:
         verdicts[name] = await search.panel.score(name, text)
 
+    search.pool.being_scored.add(text)
     await together(map(score, names))
+    search.pool.being_scored.remove(text)
 
 
 def feedback_on(candidate: Candidate) -> list[str]:

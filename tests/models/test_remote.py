@@ -68,16 +68,22 @@ def test_a_reasoning_models_dialect_is_learned_once_and_costs_no_retry(chat):
     }
 
 
-def test_a_vague_refusal_drops_only_fields_that_never_worked(chat):
+def test_a_vague_refusal_drops_the_rarer_fields(chat):
     chat.side_effect = [refusal(400, "invalid request"), completion()]
     ask(**JUDGING)
     assert not bodies(chat)[-1].keys() & {"response_format", "logprobs", "top_logprobs"}
 
-    chat.side_effect = [completion(), refusal(400, "flagged by policy"), completion()]
+
+@pytest.mark.parametrize("has_worked", [True, False])
+def test_an_unrelated_refusal_costs_no_field(chat, has_worked):
+    chat.side_effect = lambda request: (
+        refusal(400, "flagged by policy") if b"Rude" in request.content else completion()
+    )
     model = OpenAIModel("m", base_url=URL)
-    ask(model, **JUDGING)
-    with pytest.raises(ModelError, match="flagged by policy"):
+    if has_worked:
         ask(model, **JUDGING)
+    with pytest.raises(ModelError, match="flagged by policy"):
+        ask(model, "Rude", **JUDGING)
     ask(model, **JUDGING)
     assert bodies(chat)[-1].keys() >= {"response_format", "logprobs"}
 
@@ -159,6 +165,7 @@ def test_secrets_stay_out_of_errors(chat, status):
     ("response", "text", "warning"),
     [
         (completion("<think>2?</think> 4"), "4", None),
+        (completion("Use </think>.", message={"reasoning": "Tags."}), "Use </think>.", None),
         (completion("2?</think>4"), "4", None),
         (completion([{"type": "thinking"}, {"type": "text", "text": "4"}], finish=None), "4", None),
         (completion("half \ud83d"), "half ?", None),
@@ -174,6 +181,12 @@ def test_odd_replies(chat, response, text, warning):
     reply = ask()
     assert reply.text == text
     assert [warning in given for given in reply.warnings] == ([True] if warning else [])
+
+
+def test_a_query_in_the_base_url_is_sent_and_kept_secret(chat):
+    chat.side_effect = lambda request: refusal(401, str(request.url))
+    with pytest.raises(ModelError, match=r"/v1/chat/completions\?key=\*\*\*"):
+        ask(OpenAIModel("m", base_url=f"{URL}?key={KEY}"))
 
 
 def test_missing_usage_is_estimated(chat):

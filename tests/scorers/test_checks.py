@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from hybrid_icfa import InputError, Score, scorers
@@ -71,3 +73,8 @@ def test_max_words():
 def test_bad_arguments(make, argument):
     with pytest.raises(InputError):
         make(argument)
+
+
+def test_checks_can_be_sent_to_another_process():
+    checks = pickle.loads(pickle.dumps([scorers.keywords(["dog"]), scorers.max_words(1)]))
+    assert [check("two dogs").passed for check in checks] == [True, False]

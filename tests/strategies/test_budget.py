@@ -8,7 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import URL, bodies, completion, protocol_model, refusal
 
-from hybrid_icfa import Budget, InputError, MockModel, ModelError, OpenAIModel, Strategy, focus, scorers
+from hybrid_icfa import (
+    Budget,
+    InputError,
+    MockModel,
+    ModelError,
+    OpenAIModel,
+    Strategy,
+    focus,
+    rerank,
+    scorers,
+)
 from hybrid_icfa.strategies.settings import NAMES
 
 DOG = scorers.keywords(["dog"])
@@ -77,13 +87,12 @@ def test_a_deadline_keeps_what_has_arrived():
     assert (result.passed, result.stop_reason, result.usage.estimated) == (True, "seconds", True)
 
 
-def test_a_deadline_does_not_wait_for_a_scorer():
+def test_a_deadline_neither_waits_for_a_check_nor_counts_it_as_passed():
     release = threading.Event()
-    result = focus(
-        "Write.", model=MockModel("a"), scorers=[lambda text: release.wait()], budget=Budget(seconds=0.3)
-    )
+    checks = [DOG, lambda text: release.wait()]
+    result = focus("Write.", model=MockModel("dog"), scorers=checks, budget=Budget(seconds=0.3))
     release.set()
-    assert (result.text, result.stop_reason, result.candidates[0].score) == ("a", "seconds", None)
+    assert (result.text, result.stop_reason, result.passed) == ("dog", "seconds", False)
 
 
 def test_a_deadline_before_any_reply_is_an_error():
@@ -164,3 +173,50 @@ def test_chat_history_is_kept_for_writing_and_quoted_for_judging(chat):
 def test_a_bad_budget_is_named(limits):
     with pytest.raises(InputError, match=next(iter(limits))):
         Budget(**limits)
+
+
+@pytest.mark.parametrize("tokens", [300, 600, 1000, 2000])
+def test_a_budget_that_fits_a_long_answer_buys_a_whole_one(tokens):
+    assert focus("Write.", model=MockModel("dog " * 300), scorers=[DOG], budget=Budget(tokens=tokens)).passed
+
+
+def test_nothing_is_sent_after_a_pass():
+    assert (
+        focus("Write.", model=MockModel("dog"), scorers=[DOG], budget=Budget(tokens=250)).usage.requests == 1
+    )
+
+
+def test_empty_replies_end_the_search():
+    model = MockModel("")
+    with pytest.raises(ModelError, match="held no answer"):
+        focus("Write.", model=model, budget=Budget(tokens=10_000))
+    assert len(model.prompts) == 12
+
+
+def test_room_is_kept_for_judging_and_running_out_is_a_warning():
+    result = focus("Write.", model=protocol_model(["a", "bb", "c"], judge=len), budget=Budget(requests=5))
+    assert (result.text, result.stop_reason, result.warnings) == ("bb", "requests", [])
+    result = focus("Write.", model=protocol_model(["a", "bb", "c"], judge=len), budget=Budget(requests=3))
+    assert (result.stop_reason, result.warnings) == (
+        "requests",
+        ["The budget ran out before every candidate was judged."],
+    )
+
+
+def test_a_reasoning_judge_gets_room_to_think():
+    judge = MockModel(lambda prompt: f"<think>{'hm ' * 1500}</think>Score: {9 if 'bb' in prompt else 1}")
+    result = rerank(["a", "bb", "c", "d"], scorers=[scorers.self_score("Long.", model=judge)])
+    assert (result.text, result.warnings) == ("bb", [])
+
+
+@pytest.mark.parametrize("strategy", ["hybrid", "prompted_single"])
+def test_our_own_limit_shrinks_to_fit_a_small_context(chat, strategy):
+    def vllm(request):
+        asked = json.loads(request.content)["max_tokens"]
+        too_many = f"'max_tokens' or 'max_completion_tokens' is too large: {asked}."
+        return refusal(400, too_many) if asked > 900 else completion()
+
+    chat.side_effect = vllm
+    assert focus("Write.", model=remote(), scorers=[DOG], strategy=strategy).passed
+    with pytest.raises(ModelError, match="no room"):
+        focus("Write.", model=remote(), scorers=[DOG], strategy=Strategy(strategy, max_tokens=2000))

@@ -1,6 +1,10 @@
 import asyncio
 import itertools
+import signal
+import sqlite3
+import sys
 import threading
+from contextlib import closing
 
 import pytest
 from support import protocol_model, steps
@@ -235,24 +239,28 @@ def test_sync_and_async_scorers_see_each_text_once_and_never_overlap_themselves(
     async def longer(text):
         return len(text)
 
-    result = focus("Write.", model=MockModel(["a", "bb", "a"]), scorers=[exclusive, longer, longer])
+    result = asyncio.run(
+        afocus("Write.", model=MockModel(["a", "bb", "a"]), scorers=[exclusive, longer, longer])
+    )
     assert (sorted(seen), result.text, result.warnings) == (["a", "bb"], "bb", [])
     assert list(result.candidates[0].verdicts) == ["exclusive", "longer", "longer_2"]
 
 
 @pytest.mark.parametrize(
-    ("scorer", "cause"),
+    ("scorer", "cause", "requests"),
     [
-        (float, "float failed.*ValueError"),
-        (str.upper, "must be a number"),
-        (lambda text: next(iter(())), "StopIteration"),
+        (float, "float failed.*ValueError", 32),
+        (lambda text: next(iter(())), "StopIteration", 32),
+        (sys.exit, "SystemExit", 32),
+        (str.upper, "must be a number", 8),
+        (lambda text, gold: True, "TypeError", 8),
     ],
 )
-def test_a_scorer_that_always_fails_is_an_error(scorer, cause):
+def test_a_scorer_that_always_fails_is_an_error(scorer, cause, requests):
     model = MockModel(f"text {number}" for number in range(32))
     with pytest.raises(InputError, match=cause):
         focus("Write.", model=model, scorers=[scorer])
-    assert len(model.prompts) == 8
+    assert len(model.prompts) == requests
 
 
 @pytest.mark.parametrize(
@@ -278,3 +286,30 @@ def test_bad_arguments_are_named_before_any_request(arguments, cause):
     with pytest.raises(InputError, match=cause):
         focus(**{"prompt": "Write.", "model": model, **arguments})
     assert not model.prompts
+
+
+def test_a_scorer_may_raise_on_many_bad_candidates_before_a_good_one():
+    model = MockModel([*"abcdefghijkl", "42"])
+    assert focus("Write.", model=model, scorers=[lambda text: int(text) == 42]).passed
+
+
+def test_a_sync_scorer_runs_on_the_callers_thread():
+    with closing(sqlite3.connect(":memory:")) as database:
+        returns_one = [lambda query: database.execute(query).fetchone() == (1,)]
+        assert (
+            focus("SQL?", model=MockModel(["select 2", "select 1"]), scorers=returns_one).text == "select 1"
+        )
+
+
+def test_ctrl_c_ends_the_search_and_its_thread():
+    threads = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        focus("Write.", model=MockModel("a"), scorers=[lambda text: signal.raise_signal(signal.SIGINT)])
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(5)
+        assert not thread.is_alive()
+
+
+def test_copies_are_noticed():
+    result = focus("Sum?", model=MockModel("4"), answer=answers.number, budget=Budget(candidates=6))
+    assert "All 6 candidates are the same" in result.warnings[0]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import protocol_model
 
-from hybrid_icfa import InputError, answers, rerank, scorers
+from hybrid_icfa import InputError, Score, answers, rerank, scorers
 
 
 def test_ready_scores_and_scorers_join():
@@ -68,6 +68,7 @@ def test_a_judge_with_its_own_model():
         ({}, "needs scorers"),
         ({"scores": {"rm": [1]}}, "1 numbers for 2 texts"),
         ({"scores": {"rm": ["1", "2"]}}, "must be a number"),
+        ({"scores": {"rm": {0: 5, 1: 1}}}, "map a name"),
         ({"scores": [1, 2]}, "map a name"),
         ({"scores": {"len": [1, 2]}, "scorers": [len]}, "both"),
         ({"scorers": [scorers.self_score()]}, "no model"),
@@ -76,3 +77,13 @@ def test_a_judge_with_its_own_model():
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         rerank(**{"texts": ["a", "b"], **arguments})
+
+
+def test_infinities_rank_past_the_rest_without_swamping_them():
+    result = rerank(["never", "poor", "good", "sure"], scores={"logprob": [-math.inf, -50, -1, math.inf]})
+    assert [candidate.score for candidate in result.candidates] == pytest.approx([0, 1 / 3, 2 / 3, 1])
+
+
+@pytest.mark.parametrize("value", [math.inf, -math.inf, math.nan])
+def test_a_check_holds_whatever_its_value(value):
+    assert rerank(["a"], scorers=[bool, lambda text: Score(value, passed=False)]).passed is False

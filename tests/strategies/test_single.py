@@ -39,3 +39,4 @@ def test_the_candidate_budget_holds():
 def test_plain_text_gives_its_final_answer_and_a_warning():
     result = single("1. a dog\n2. a cat\n**Final answer:** an owl")
     assert (result.text, result.warnings) == ("an owl", ["The reply did not hold all four steps."])
+    assert single("In the final\nround he won").text == "In the final\nround he won"
