@@ -12,7 +12,7 @@ from hybrid_icfa.errors import require_count, require_number
 DEFAULT_CANDIDATES = 32
 
 AnswerReader = Callable[[str], Hashable | None]
-Move = Literal["fresh", "refine", "given"]
+Move = Literal["fresh", "hint", "refine", "given"]
 StopReason = Literal[
     "passed", "top_score", "unscored", "tokens", "candidates", "requests", "seconds", "model_error", "done"
 ]

@@ -29,7 +29,7 @@ def bodies(route):
 
 
 def step_of(prompt):
-    marks = {"Judge the answer": "evaluate", "two to four": "criteria", "```": "refine"}
+    marks = {"Judge the answer": "evaluate", "two to four": "criteria", "Try again": "refine"}
     return next((step for mark, step in marks.items() if mark in prompt), "generate")
 
 
@@ -47,7 +47,7 @@ def protocol_model(drafts, *, judge=lambda text: 5, refine=None):
             return '{"criteria": ["It is vivid.", "It is short."]}'
         if step == "evaluate":
             return json.dumps({"reason": "Could be livelier.", "score": judge(quoted_candidate(prompt))})
-        return refine(quoted_candidate(prompt)) if step == "refine" and refine else next(fresh)
+        return refine(prompt.split("\n\n")[-2]) if step == "refine" and refine else next(fresh)
 
     return MockModel(reply)
 

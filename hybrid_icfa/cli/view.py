@@ -78,13 +78,13 @@ def live_view(*, quiet: bool) -> Iterator[View]:
 
 def _leaders(candidates: Sequence[Candidate]) -> Table:
     table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2), expand=True)
-    for heading in ("#", "from", "weight", "score", ""):
+    for heading in ("#", "move", "weight", "score", ""):
         table.add_column(heading, no_wrap=True)
     table.add_column("text", no_wrap=True, ratio=1)
     for candidate in sorted(candidates, key=lambda c: (-c.weight, -(c.score or 0)))[:_ROWS]:
         table.add_row(
             str(candidate.id),
-            "new" if candidate.parent is None else f"#{candidate.parent}",
+            candidate.move if candidate.parent is None else f"{candidate.move} #{candidate.parent}",
             f"{candidate.weight:.2f}",
             "–" if candidate.score is None else f"{candidate.score:.2f}",
             _MARKS[candidate.passed],

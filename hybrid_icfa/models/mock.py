@@ -15,10 +15,10 @@ class MockModel:
 
     Args:
         replies: One text; several, served in order and then again from the start; or a sync or
-            async function from the request's last message to the reply.
+            async function from the prompt to the reply.
 
     Attributes:
-        prompts: The last message of each request so far.
+        prompts: The prompt of each request so far: its messages, joined by blank lines.
     """
 
     name = "mock"
@@ -29,7 +29,7 @@ class MockModel:
         self._reply_to = replies if callable(replies) else _in_turn(replies)
 
     async def complete(self, request: Request) -> Reply:
-        prompt = request.messages[-1]["content"]
+        prompt = "\n\n".join(message["content"] for message in request.messages)
         self.prompts.append(prompt)
         reply = self._reply_to(prompt)
         text = await reply if inspect.isawaitable(reply) else reply
@@ -39,7 +39,7 @@ class MockModel:
         word_ends = [word.end() for word in re.finditer(r"\S+", text)]
         cut_off = len(word_ends) > request.max_tokens
         usage = Usage(
-            prompt_tokens=sum(len(message["content"].split()) for message in request.messages),
+            prompt_tokens=len(prompt.split()),
             completion_tokens=min(len(word_ends), request.max_tokens),
         )
         answer = without_thinking(text[: word_ends[request.max_tokens - 1]] if cut_off else text)

@@ -1,7 +1,7 @@
 """Reads the score in a judge's reply: from its words, and from its logprobs where there are any."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hybrid_icfa.errors import InputError
@@ -59,23 +59,26 @@ def _verdict(text: str, high: float) -> float | None:
             fields.append(_Stated(found.start, _value(_ALONE.fullmatch(str(found.fields[key])), high)))
             # A score mentioned inside the object's strings is not the verdict.
             text = text[: found.start] + " " * (found.end - found.start) + text[found.end :]
+    text = _QUOTATION.sub(_hide_claim, text)
     for pattern in _STATEMENTS:
-        if stated := list(_unquoted(pattern, text, high)):
+        if stated := _stated(pattern, text, high):
             return max(stated + fields, key=lambda one: one.position).value
     if fields:
         return fields[-1].value
-    said = {stated.value for pattern in (_IN_PROSE, _FRACTION) for stated in _unquoted(pattern, text, high)}
+    said = {stated.value for pattern in (_IN_PROSE, _FRACTION) for stated in _stated(pattern, text, high)}
     if said:
         return said.pop() if len(said) == 1 else None
     return _value(_ALONE.fullmatch(text.strip().partition("\n\n")[0]), high)
 
 
-def _unquoted(pattern: re.Pattern[str], text: str, high: float) -> Iterator[_Stated]:
+def _hide_claim(quotation: re.Match[str]) -> str:
     """A judge often quotes the candidate, whose own claim to a score must not count."""
-    quotations = [quotation.span() for quotation in _QUOTATION.finditer(text)]
-    for match in pattern.finditer(text):
-        if not any(start < match.start() and match.end() <= end for start, end in quotations):
-            yield _Stated(match.start(), _value(match, high))
+    is_claim = re.search(r"\d", quotation[0]) and not _ALONE.fullmatch(quotation[0])
+    return "~" * len(quotation[0]) if is_claim else quotation[0]
+
+
+def _stated(pattern: re.Pattern[str], text: str, high: float) -> list[_Stated]:
+    return [_Stated(match.start(), _value(match, high)) for match in pattern.finditer(text)]
 
 
 def _value(match: re.Match[str] | None, high: float) -> float | None:

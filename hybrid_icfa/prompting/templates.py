@@ -10,13 +10,13 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from hybrid_icfa.errors import InputError, describe
 
-_WRITING = {"task": "text", "requirements": ["text"], "criteria": ["text"]}
+_WRITING = {"task": "text", "requirements": ["text"], "criteria": ["text"], "hints": ["text"]}
 # What each template is given. A user's file is tried on these before any token is spent.
 _SAMPLES: dict[str, dict[str, object]] = {
     "generate": {**_WRITING},
     "criteria": {"task": "text"},
     "evaluate": {"task": "text", "criteria": ["text"], "candidate": "text"},
-    "refine": {**_WRITING, "candidate": "text", "feedback": ["text"]},
+    "refine": {"task": "text", "criteria": ["text"], "candidate": "text", "feedback": ["text"]},
     "single": {**_WRITING, "count": 3},
 }
 

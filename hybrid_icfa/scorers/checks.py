@@ -52,4 +52,6 @@ def _brevity(most: int, text: str) -> Score:
     count = count_words(text)
     if count <= most:
         return Score(1.0, passed=True)
-    return Score(most / count, passed=False, feedback=f"It has {count} words; shorten it to {most} or fewer.")
+    return Score(
+        most / count, passed=False, feedback=f"It must be shorter: at most {most} words, not {count}."
+    )

@@ -63,6 +63,12 @@ class Panel:
     def requirements(self) -> list[str]:
         return [function.requirement for function in self.functions.values() if isinstance(function, Check)]
 
+    @property
+    def criteria(self) -> list[str]:
+        return list(
+            dict.fromkeys(criterion for judge in self.judges.values() for criterion in judge.criteria)
+        )
+
     async def score(self, name: str, text: str) -> Score | None:
         try:
             verdict = as_score(await self._call(name, text))

@@ -1,12 +1,13 @@
 """The focusing loop: `hybrid`, `prompted` and `algorithmic`."""
 
 from hybrid_icfa.prompting.replies import TOP_SCORE
-from hybrid_icfa.strategies.choosing import best, contenders, draw_parents
+from hybrid_icfa.strategies.choosing import best, contenders
 from hybrid_icfa.strategies.judging import able_judges, judge_contenders
+from hybrid_icfa.strategies.moves import plan_round
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.settings import is_prompted
-from hybrid_icfa.strategies.writing import feedback_on, write_round
-from hybrid_icfa.values import Candidate, StopReason
+from hybrid_icfa.strategies.writing import write_round
+from hybrid_icfa.values import StopReason
 
 _MOST_EMPTY_ROUNDS = 3
 
@@ -15,7 +16,7 @@ async def focusing_loop(search: Search) -> StopReason:
     empty_rounds = 0
     while not (limit := _limit_reached(search)):
         before = len(search.pool)
-        replied = await write_round(search, _parents(search, _round_size(search)))  # steps 1 and 4
+        replied = await write_round(search, plan_round(search, _round_size(search)))  # steps 1 and 4
         search.panel.require_working(finished=False)
         if len(search.pool) == before:
             empty_rounds += 1
@@ -35,22 +36,6 @@ def _round_size(search: Search) -> int:
     by_tokens = search.limits.affordable(search.meter.tokens_left, judged=judges > 0)
     by_requests = max(1, search.meter.requests_left / (1 + judges))
     return int(min(search.strategy.batch_size, search.candidates_left, by_tokens, by_requests))
-
-
-def _parents(search: Search, size: int) -> list[Candidate | None]:
-    """One for each candidate of the next round. `None` asks for a fresh sample."""
-    strategy, pool = search.strategy, search.weighted
-    # A child tends to repeat its parent's answer, which would count the same vote twice.
-    voting = search.pool.read_answer is not None and contenders(pool)
-    if not pool or voting or strategy.output != "refine" or strategy.name == "algorithmic":
-        return [None] * size
-    # Some samples stay fresh, so that a poor first round cannot trap the search.
-    fresh = 0 if is_prompted(strategy) else size // 4
-    drawn = draw_parents(pool, size - fresh, search.rng)
-    # Where scores are flat and nothing is said about a parent, there is nothing to build on.
-    flat = len({candidate.score for candidate in pool}) == 1
-    useful = [parent for parent in drawn if not parent.cut_off and (feedback_on(parent) or not flat)]
-    return [*useful, *[None] * (size - len(useful))]
 
 
 def _decided(search: Search) -> StopReason | None:

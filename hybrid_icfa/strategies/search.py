@@ -69,8 +69,7 @@ class Search:
 
     @property
     def criteria(self) -> list[str]:
-        given = [criterion for judge in self.panel.judges.values() for criterion in judge.criteria]
-        return list(dict.fromkeys(given + (self.stated_criteria or [])))
+        return list(dict.fromkeys(self.panel.criteria + (self.stated_criteria or [])))
 
     @property
     def candidates_left(self) -> float:

@@ -3,6 +3,7 @@
 from hybrid_icfa.concurrency import together
 from hybrid_icfa.prompting.replies import WholeProtocol, protocol_schema
 from hybrid_icfa.strategies.choosing import best
+from hybrid_icfa.strategies.moves import brief
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.writing import run_scorers
 from hybrid_icfa.values import Score, StopReason
@@ -12,9 +13,7 @@ async def single_reply(search: Search) -> StopReason:
     search.begin("single")
     room = int(min(search.strategy.batch_size, search.candidates_left - 1))  # the final answer is one too
     count = max(room, 1)
-    prompt = search.templates.render(
-        "single", task=search.task.request, requirements=[], criteria=search.criteria, count=count
-    )
+    prompt = search.templates.render("single", **brief(search), hints=[], count=count)
     reply = await search.ask(
         "writing",
         search.task.asking(prompt),

@@ -3,7 +3,7 @@ import pytest
 from hybrid_icfa import InputError
 from hybrid_icfa.prompting.templates import Templates
 
-BRIEF = {"task": "Café?", "requirements": [], "criteria": []}
+BRIEF = {"task": "Café?", "requirements": [], "criteria": [], "hints": []}
 
 
 def test_with_nothing_to_add_the_task_goes_as_it_is():

@@ -55,7 +55,7 @@ def test_keywords_give_partial_credit_and_name_what_is_missing():
 def test_max_words():
     assert scorers.max_words(3)("- It's well-known , friend").passed
     assert scorers.max_words(3)("one two—three four") == Score(
-        0.75, passed=False, feedback="It has 4 words; shorten it to 3 or fewer."
+        0.75, passed=False, feedback="It must be shorter: at most 3 words, not 4."
     )
 
 

@@ -51,17 +51,26 @@ def test_refining_reaches_what_sampling_cannot():
     assert run(Strategy(output="select"))[0].passed is False
 
 
-@pytest.mark.parametrize(("rho", "children"), [(1, {3, 4}), (0.5, {10, 11}), (0.01, {24})])
+@pytest.mark.parametrize(("rho", "children"), [(1, {4}), (0.5, {14, 15}), (0.01, {32})])
 def test_the_ess_floor_sets_how_many_children_the_best_get(rho, children):
     result = focus(
         "Write.",
         model=protocol_model(["good!"] * 4 + ["poor"] * 28),
-        scorers=[lambda text: Score(len(text), feedback="Longer.")],
+        scorers=[lambda text: Score(len(text), passed=False, feedback="Longer.")],
         strategy=Strategy(rho=rho, batch_size=32),
         budget=Budget(candidates=64),
+        seed=0,
     )
     assert sum(candidate.parent in range(4) for candidate in result.candidates) in children
     assert all(round.ess >= rho * len(round.weights) for round in result.rounds)
+
+
+@pytest.mark.parametrize(("edit", "last_moves"), [("!", ["refine", "hint"] * 2), ("", ["hint"] * 4)])
+def test_a_model_that_hands_its_draft_back_gets_only_hints(edit, last_moves):
+    model = protocol_model(["cat"], refine=lambda text: text + edit)
+    result = focus("Write.", model=model, scorers=[DOG], budget=Budget(candidates=12))
+    assert [candidate.move for candidate in result.candidates[8:]] == last_moves
+    assert model.prompts[-1] == "Write.\nUse all of these words: dog.\nIt must also use: dog."
 
 
 def test_with_no_scorers_all_four_steps_run_on_self_scores():
