@@ -102,4 +102,5 @@ def _figures(finished: Round) -> str:
 
 def _spent(usage: Usage) -> str:
     tokens = f"{usage.completion_tokens} completion + {usage.prompt_tokens} prompt tokens"
-    return f"{usage.requests} requests, {tokens}{' (estimated)' if usage.estimated else ''}"
+    requests = f"{usage.requests} request{'' if usage.requests == 1 else 's'}"
+    return f"{requests}, {tokens}{' (estimated)' if usage.estimated else ''}"

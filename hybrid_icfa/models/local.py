@@ -1,5 +1,6 @@
 """The embedded model: llama.cpp's server, inside this process."""
 
+import asyncio
 import os
 import secrets
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Self
 from hybrid_icfa.errors import InputError, ModelError, require_count
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.remote import OpenAIModel
+from hybrid_icfa.models.replies import guess_tokens
 
 DEFAULT = "SmolLM2-360M-Instruct"
 _REPOSITORIES = {
@@ -16,13 +18,14 @@ _REPOSITORIES = {
     for alias in (f"SmolLM2-{size}", f"SmolLM2-{size}-Instruct", f"HuggingFaceTB/SmolLM2-{size}-Instruct")
 }
 _SLOTS = 16
+_TURN_TOKENS = 32  # for what a chat template adds, such as a default system message
 
 
 def is_local(name: str) -> bool:
     return name.lower() in _REPOSITORIES or name.lower().endswith(".gguf")
 
 
-class LocalModel:
+class LocalModel(OpenAIModel):
     """A model that runs in this process. It needs the `local` extra.
 
     Args:
@@ -30,8 +33,6 @@ class LocalModel:
             downloaded on first use, or the path of a GGUF file.
         context: The tokens of context that all requests in flight share.
     """
-
-    max_retries = 1
 
     def __init__(self, name: str | os.PathLike[str] = DEFAULT, *, context: int = 8192) -> None:
         require_count("context", context)
@@ -44,16 +45,32 @@ class LocalModel:
                 f'the embedded model needs the "local" extra ({error.name} is missing): '
                 'run pip install ".[local]" in the project, or give a base URL'
             ) from error
-        self.name = path.stem
-        self._remote = OpenAIModel(self.name, base_url=f"{self._server.listening_address}/v1", api_key=key)
+        super().__init__(
+            path.stem, base_url=f"{self._server.listening_address}/v1", api_key=key, max_retries=1
+        )
+        self._address = f"the embedded model (context={context})"
+        self._context = context
+        self._claimed = 0
+        self._freed = asyncio.Event()
 
     def __repr__(self) -> str:
         return f"LocalModel({self.name!r})"
 
-    async def complete(self, request: Request) -> Reply:
+    async def _complete(self, request: Request) -> Reply:
+        """Wait for room: when the shared context fills up, llama.cpp fails every request in flight."""
+        prompt = sum(guess_tokens(message["content"]) + _TURN_TOKENS for message in request.messages)
+        share = min(prompt + request.max_tokens, self._context)
+        while self._claimed + share > self._context:
+            self._freed.clear()
+            await self._freed.wait()
         if self._server is None:
             raise ModelError(f"{self!r} has been closed")
-        return await self._remote.complete(request)
+        self._claimed += share
+        try:
+            return await super()._complete(request)
+        finally:
+            self._claimed -= share
+            self._freed.set()
 
     def close(self) -> None:
         """Stop the server and free its memory. This also happens when the process ends."""

@@ -75,8 +75,8 @@ def read_reply(body: str, request: Request) -> Reply:
     text = "" if choice.finish_reason == "content_filter" else answer
     cut_off = choice.finish_reason == "length"
     prompt = "".join(message["content"] for message in request.messages)
-    guess = request.max_tokens if cut_off else min(_guess_tokens(thinking + content), request.max_tokens)
-    usage = _usage(completion.usage or _Usage(), _guess_tokens(prompt), guess)
+    guess = request.max_tokens if cut_off else min(guess_tokens(thinking + content), request.max_tokens)
+    usage = _usage(completion.usage or _Usage(), guess_tokens(prompt), guess)
 
     warnings = [] if text else [_why_empty(choice, thought=bool(thinking or content.strip()))]
     if usage.completion_tokens > request.max_tokens:
@@ -86,7 +86,7 @@ def read_reply(body: str, request: Request) -> Reply:
     return Reply(text, usage, cut_off, _tokens(choice.logprobs), warnings)
 
 
-def _guess_tokens(text: str) -> int:
+def guess_tokens(text: str) -> int:
     return 1 + len(well_formed(text).encode()) // _BYTES_PER_TOKEN
 
 

@@ -13,7 +13,7 @@ from hybrid_icfa.values import Candidate, Round, Usage
 
 def weigh(candidates: Sequence[Candidate], strategy: Strategy, usage: Usage) -> Round:
     if is_prompted(strategy):
-        leader = best(candidates)
+        leader = _favourite(candidates, strategy)
         return Round(beta=None, ess=None, weights=[float(c is leader) for c in candidates], usage=usage)
     focus = focused(_scores(candidates), strategy)
     return Round(beta=focus.beta, ess=focus.ess, weights=focus.weights.tolist(), usage=usage)
@@ -44,9 +44,14 @@ def choose(candidates: Sequence[Candidate], strategy: Strategy, rng: np.random.G
         return best([candidate for candidate in running if candidate.answer == winner])
     if strategy.output == "resample":
         return running[focusing.resample(weights, 1, rng)[0]]
-    if strategy.name == "prompted_single":  # the model's last word stands, unless it was ruled out
-        return next((candidate for candidate in running if candidate.move == "refine"), best(running))
-    return best(running)
+    return _favourite(running, strategy)
+
+
+def _favourite(candidates: Sequence[Candidate], strategy: Strategy) -> Candidate:
+    last = candidates[-1]
+    # In one reply the final answer is never scored, but it is the model's last word.
+    is_final = strategy.name == "prompted_single" and last.move == "refine" and not last.cut_off
+    return last if is_final else best(candidates)
 
 
 def _scores(candidates: Sequence[Candidate]) -> Floats:

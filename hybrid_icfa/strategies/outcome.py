@@ -37,7 +37,8 @@ def conclude(search: Search, stop_reason: StopReason) -> Result:
 
 
 def _no_candidate(search: Search, stop_reason: StopReason) -> ModelError:
-    cause = "" if stop_reason in ("done", "model_error") else f" within the budget of {stop_reason}"
+    limit = getattr(search.budget, stop_reason, None)
+    cause = f" within the budget ({stop_reason}: {limit:g})" if limit else ""
     return ModelError(" ".join([f"the model gave no answer{cause}.", *search.warnings[:3]]))
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from hybrid_icfa import InputError, LocalModel, ModelError
+from hybrid_icfa import ModelError
 from hybrid_icfa.models import convert, download
 
 
@@ -59,15 +59,3 @@ def test_the_hub_is_needed_only_once(conversions, monkeypatch):
 def test_rotary_rows_are_interleaved_within_each_head():
     rows = np.arange(8).reshape(8, 1)
     assert convert._interleave_halves(rows, heads=2).ravel().tolist() == [0, 2, 1, 3, 4, 6, 5, 7]
-
-
-def test_a_model_that_cannot_be_loaded_is_named(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="neither a file nor one of SmolLM2"):
-        LocalModel("SmolLM9")
-    broken = tmp_path / "broken.gguf"
-    broken.write_text("GGUF")
-    with pytest.raises(ModelError, match="whole GGUF file"):
-        LocalModel(broken)
-    monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(InputError, match='"local" extra'):
-        LocalModel(broken)

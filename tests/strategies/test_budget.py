@@ -96,7 +96,7 @@ def test_a_deadline_neither_waits_for_a_check_nor_counts_it_as_passed():
 
 
 def test_a_deadline_before_any_reply_is_an_error():
-    with pytest.raises(ModelError, match="budget of seconds"):
+    with pytest.raises(ModelError, match=r"within the budget \(seconds: 0.05\)"):
         focus("Write.", model=MockModel(lambda prompt: asyncio.sleep(600)), budget=Budget(seconds=0.05))
 
 

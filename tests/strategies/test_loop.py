@@ -85,7 +85,7 @@ def test_with_no_scorers_all_four_steps_run_on_self_scores():
     assert (result.text, result.passed, result.criteria) == ("ccc+++", None, ["It is vivid.", "It is short."])
     first_refine = model.prompts[steps(model).index("refine")]
     assert "Could be livelier." in first_refine
-    assert "It is vivid." in first_refine
+    assert "It is vivid." in model.prompts[steps(model).index("evaluate")]
     assert Result.model_validate_json(result.model_dump_json()) == result
 
 

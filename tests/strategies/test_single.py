@@ -17,6 +17,7 @@ def test_one_reply_holds_all_four_steps():
         1,
         [],
     )
+    assert result.rounds[0].weights == [0, 0, 1]
     assert [(c.text, c.parent) for c in result.candidates] == [
         ("a dog", None),
         ("a cat", None),

@@ -1,0 +1,46 @@
+import asyncio
+import itertools
+import sys
+from types import SimpleNamespace
+
+import pytest
+from support import URL, completion
+
+from hybrid_icfa import Budget, InputError, LocalModel, ModelError, focus
+from hybrid_icfa.models import local
+
+
+@pytest.fixture
+def gguf(tmp_path):
+    path = tmp_path / "broken.gguf"
+    path.write_text("GGUF")
+    return path
+
+
+@pytest.mark.parametrize(("words", "at_once"), [(1, 4), (1500, 2), (9000, 1)])
+def test_requests_wait_for_room_in_the_shared_context(chat, gguf, monkeypatch, words, at_once):
+    server = SimpleNamespace(listening_address=URL.removesuffix("/v1"))
+    monkeypatch.setattr(local, "_start_server", lambda *settings: server)
+    changes, round_is_full = [], asyncio.Barrier(at_once)
+
+    async def reply(request):
+        changes.append(1)
+        await round_is_full.wait()
+        await asyncio.sleep(0.02)  # time for one too many to show itself
+        changes.append(-1)
+        return completion()
+
+    chat.side_effect = reply
+    result = focus("word " * words, model=LocalModel(gguf), scorers=[bool], budget=Budget(seconds=30))
+    assert len(result.candidates) == 4
+    assert max(itertools.accumulate(changes)) == at_once
+
+
+def test_a_model_that_cannot_be_loaded_is_named(gguf, monkeypatch):
+    with pytest.raises(InputError, match="neither a file nor one of SmolLM2"):
+        LocalModel("SmolLM9")
+    with pytest.raises(ModelError, match="whole GGUF file"):
+        LocalModel(gguf)
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    with pytest.raises(InputError, match='"local" extra'):
+        LocalModel(gguf)
