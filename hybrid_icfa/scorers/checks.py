@@ -9,6 +9,10 @@ from hybrid_icfa.errors import InputError, require_count
 from hybrid_icfa.scorers.words import count_words, folded, keyword_pattern
 from hybrid_icfa.values import Score
 
+_USE_ALL, _USE_ALSO = "Use all of these words:", "It must also use:"
+# Small models repeat their instructions, and ours name the very words that the check looks for.
+_ECHO = re.compile(rf"(?:{_USE_ALL}|{_USE_ALSO})[^.\n]*", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Check:
@@ -32,13 +36,13 @@ def keywords(words: Iterable[str]) -> Check:
         raise InputError(f'keywords needs a list of words, such as ["dog", "catch"], not {words!r}')
     distinct = {folded(word.strip()): word.strip() for word in listed}.values()
     patterns = {word: keyword_pattern(word) for word in distinct}
-    return Check("keywords", f"Use all of these words: {', '.join(patterns)}.", partial(_coverage, patterns))
+    return Check("keywords", f"{_USE_ALL} {', '.join(patterns)}.", partial(_coverage, patterns))
 
 
 def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
-    searched = folded(text)
+    searched = _ECHO.sub("", folded(text))
     missing = [word for word, pattern in patterns.items() if not pattern.search(searched)]
-    feedback = f"It must also use: {', '.join(missing)}." if missing else None
+    feedback = f"{_USE_ALSO} {', '.join(missing)}." if missing else None
     return Score(1 - len(missing) / len(patterns), passed=not missing, feedback=feedback)
 
 

@@ -78,3 +78,13 @@ def test_bad_arguments(make, argument):
 def test_checks_can_be_sent_to_another_process():
     checks = pickle.loads(pickle.dumps([scorers.keywords(["dog"]), scorers.max_words(1)]))
     assert [check("two dogs").passed for check in checks] == [True, False]
+
+
+def test_keywords_are_not_satisfied_by_an_echo_of_their_own_wording():
+    check = scorers.keywords(["dog", "frisbee"])
+    feedback = check("A dog ran.").feedback
+
+    assert check(check.requirement).value == 0
+    assert check(f"A dog ran. {feedback}").value == 0.5
+    assert check(f"{check.requirement.lower()}\nA dog ran.").value == 0.5
+    assert check(f"{check.requirement} A dog caught a frisbee.").passed
