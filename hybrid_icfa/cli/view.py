@@ -28,7 +28,7 @@ _ENDINGS = {
     "done": "done",
 }
 _MARKS = {True: Text("✓", "green"), False: Text("✗", "red"), None: Text("")}
-_ROWS = 4
+_ROWS = 5
 
 
 class View:
@@ -64,7 +64,7 @@ class View:
         if self._steps.keys() & {"criteria", "single"}:
             for criterion in progress.criteria:
                 self._console.print(Text(f"  criterion: {one_line(criterion)}", "cyan"))
-        self._console.print(_leaders(progress.candidates))
+        self._console.print(_table(_news(progress.candidates)))
         self._console.print(Text(f"  {_figures(progress.rounds[-1])}", "dim"))
         self._steps.clear()
 
@@ -76,12 +76,18 @@ def live_view(*, quiet: bool) -> Iterator[View]:
         yield View(console, status)
 
 
-def _leaders(candidates: Sequence[Candidate]) -> Table:
+def _news(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The leader so far, and the best of the latest round."""
+    leader, *rest = sorted(candidates, key=lambda c: (-c.weight, -(c.score or 0)))
+    return [leader, *(c for c in rest if c.round == candidates[-1].round)][:_ROWS]
+
+
+def _table(candidates: Sequence[Candidate]) -> Table:
     table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2), expand=True)
     for heading in ("#", "move", "weight", "score", ""):
         table.add_column(heading, no_wrap=True)
     table.add_column("text", no_wrap=True, ratio=1)
-    for candidate in sorted(candidates, key=lambda c: (-c.weight, -(c.score or 0)))[:_ROWS]:
+    for candidate in candidates:
         table.add_row(
             str(candidate.id),
             candidate.move if candidate.parent is None else f"{candidate.move} #{candidate.parent}",

@@ -6,7 +6,7 @@ import httpx
 import pytest
 from support import URL, bodies, completion, protocol_model, refusal
 
-from hybrid_icfa import Result
+from hybrid_icfa import MockModel, Result
 from hybrid_icfa.cli import loading, main
 
 SERVED = ["--base-url", URL, "--model", "m"]
@@ -43,6 +43,14 @@ def test_the_answer_goes_to_stdout_and_the_four_steps_to_stderr(run, embedded):
         "tokens",
     ):
         assert shown in err
+
+
+def test_a_round_shows_the_leader_and_what_is_new(run, monkeypatch):
+    model = MockModel(["dog first", "dog second", "dog third", "dog fourth", "newcomer"])
+    monkeypatch.setattr(loading, "LocalModel", lambda name: model)
+    _, _, err = run("--keywords", "dog,cat", "--candidates", 5)
+    rows = err.partition("Round 2")[2]
+    assert [text in rows for text in ("dog first", "dog second", "newcomer")] == [True, False, True]
 
 
 def test_json_prints_the_result(run, embedded):
