@@ -6,7 +6,7 @@ SEED ?= 0
 
 demo: .venv/installed
 	$(BIN)/hybrid-icfa run "Write one sentence about a park." \
-		--keywords dog,frisbee,catch,throw --max-words 25 --self-score --tokens 1000 --seed $(SEED)
+		--keywords dog,frisbee,catch,throw --max-words 25 --self-score --tokens 600 --seed $(SEED)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
