@@ -93,6 +93,8 @@ def prepare(
             panel.judges.clear()
     elif not panel.judges and (is_prompted(settings) or not panel.functions):
         panel.add(Judge())
+    if settings.name == "prompted_single" and any(judge.model for judge in panel.judges.values()):
+        search.warn("prompted_single scores its drafts in its one reply, so the judge's model was not asked.")
     return search
 
 

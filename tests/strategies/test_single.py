@@ -41,3 +41,15 @@ def test_plain_text_gives_its_final_answer_and_a_warning():
     result = single("1. a dog\n2. a cat\n**Final answer:** an owl")
     assert (result.text, result.warnings) == ("an owl", ["The reply did not hold all four steps."])
     assert single("In the final\nround he won").text == "In the final\nround he won"
+
+
+def test_a_judge_that_cannot_be_asked_is_named():
+    judge = MockModel("Score: 9")
+    result = focus(
+        "Write.",
+        model=MockModel("a dog"),
+        scorers=[scorers.self_score(model=judge)],
+        strategy="prompted_single",
+    )
+    assert judge.prompts == []
+    assert any("judge's model was not asked" in warning for warning in result.warnings)
