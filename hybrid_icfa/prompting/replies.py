@@ -1,12 +1,13 @@
 """The shapes of the protocol's replies. Each is asked for by schema, and also read from plain text."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from hybrid_icfa.models.protocol import Reply, well_formed
-from hybrid_icfa.prompting.json_text import json_objects
+from hybrid_icfa.prompting.json_text import Found, json_objects
 from hybrid_icfa.prompting.scores import expected_score, parse_score
 
 TOP_SCORE = 10
@@ -49,7 +50,7 @@ def protocol_schema(drafts: int) -> dict[str, Any]:
 
 
 def read_criteria(text: str) -> list[str]:
-    listed = _texts(_field(text, "criteria")) or _texts(_LIST_ITEM.findall(text))
+    listed = _texts(_field(json_objects(text), "criteria")) or _texts(_LIST_ITEM.findall(text))
     return _usable_criteria(listed)
 
 
@@ -65,7 +66,8 @@ class Verdict(BaseModel):
         spoken = None if reply.cut_off else parse_score(reply.text, 0, TOP_SCORE)
         if spoken is None:
             return None
-        reason = _field(reply.text, "reason") if any(json_objects(reply.text)) else reply.text
+        objects = list(json_objects(reply.text))
+        reason = _field(objects, "reason") if objects else reply.text
         return cls(
             reason=_text(reason)[:_LONGEST_REASON],
             score=expected_score(reply.tokens, spoken, TOP_SCORE),
@@ -81,7 +83,8 @@ class WholeProtocol(BaseModel):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        drafts, scores, final = (_field(text, name) for name in ("drafts", "scores", "final"))
+        objects = list(json_objects(text))
+        drafts, scores, final = (_field(objects, name) for name in ("drafts", "scores", "final"))
         if drafts is None and final is None:
             return cls(final=_FINAL_HEADING.split(text)[-1].strip())
         drafts = drafts if isinstance(drafts, list) else []
@@ -93,13 +96,13 @@ class WholeProtocol(BaseModel):
                 for draft, score in zip(drafts, scores, strict=True)
                 if _text(draft)
             ],
-            criteria=_usable_criteria(_texts(_field(text, "criteria"))),
+            criteria=_usable_criteria(_texts(_field(objects, "criteria"))),
             final=_text(final),
         )
 
 
-def _field(text: str, name: str) -> object:
-    values = [found.fields[name] for found in json_objects(text) if name in found.fields]
+def _field(objects: Iterable[Found], name: str) -> object:
+    values = [found.fields[name] for found in objects if name in found.fields]
     return values[-1] if values else None
 
 

@@ -20,13 +20,15 @@ async def judge_contenders(search: Search) -> None:
 
 def judgments_owed(search: Search) -> list[tuple[str, str]]:
     """Each judge and text whose verdict could change the outcome: among rivals that fail no check."""
+    if not (judges := able_judges(search)):
+        return []
     running = contenders(search.steering())
     answers = {candidate.answer for candidate in running} - {None}
     texts = dict.fromkeys(c.text for c in running if not answers or c.answer in answers)
     if len(answers or texts) < 2:
         return []
     verdicts = search.pool.verdicts
-    return [(name, text) for name in able_judges(search) for text in texts if name not in verdicts[text]]
+    return [(name, text) for name in judges for text in texts if name not in verdicts[text]]
 
 
 def able_judges(search: Search) -> list[str]:
