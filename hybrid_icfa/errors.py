@@ -1,7 +1,9 @@
 """Every error that the package raises."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any, TypeGuard
 
 
 class IcfaError(Exception):
@@ -55,3 +57,8 @@ def require_number(
         lower = f"above {low:g}" if above_low else f"of at least {low:g}"
         upper = f" and at most {high:g}" if high < math.inf else ""
         raise InputError(f"{name} must be a number {lower}{upper}, not {value!r}")
+
+
+def is_listing(value: object) -> TypeGuard[Iterable[Any]]:
+    """A text is iterable too, but nobody means it as a list of its letters."""
+    return isinstance(value, Iterable) and not isinstance(value, str)

@@ -17,10 +17,11 @@ from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies import Strategy, api
 from hybrid_icfa.strategies.settings import NAMES
-from hybrid_icfa.values import Budget
+from hybrid_icfa.values import DEFAULT_CANDIDATES, Budget
 
 NONE_PASSED = 1
-_SCORERS, _MODEL, _BUDGET, _SEARCH = "Scorers", "Model", "Budget (32 candidates if none is given)", "Search"
+_SCORERS, _MODEL, _SEARCH = "Scorers", "Model", "Search"
+_BUDGET = f"Budget ({DEFAULT_CANDIDATES} candidates if none is given)"
 
 
 def _option(panel: str, metavar: str, description: str, envvar: str | None = None) -> object:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from hybrid_icfa.errors import InputError, require_count
+from hybrid_icfa.errors import InputError, is_listing, require_count
 from hybrid_icfa.scorers.words import count_words, folded, keyword_pattern
 from hybrid_icfa.values import Score
 
@@ -31,7 +31,7 @@ def keywords(words: Iterable[str]) -> Check:
 
     The value is the share that is there.
     """
-    listed = list(words) if isinstance(words, Iterable) and not isinstance(words, str) else []
+    listed = list(words) if is_listing(words) else []
     if not listed or not all(isinstance(word, str) and word.strip() for word in listed):
         raise InputError(f'keywords needs a list of words, such as ["dog", "catch"], not {words!r}')
     distinct = {folded(word.strip()): word.strip() for word in listed}.values()

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from hybrid_icfa.errors import InputError
+from hybrid_icfa.errors import InputError, is_listing
 from hybrid_icfa.models import Model
 
 
@@ -23,12 +24,8 @@ def self_score(criteria: str | Iterable[str] | None = None, model: Model | None 
         criteria: What makes an answer good. By default the model states its own.
         model: The judge. By default it is the model that writes the candidates.
     """
-    if criteria is None:
-        listed = []
-    else:
-        listed = (
-            list(criteria) if isinstance(criteria, Iterable) and not isinstance(criteria, str) else [criteria]
-        )
+    given = () if criteria is None else criteria
+    listed: list[Any] = list(given) if is_listing(given) else [given]
     if not all(isinstance(criterion, str) and criterion.strip() for criterion in listed):
         raise InputError(f"criteria must be a text or a list of texts, none of them empty, not {criteria!r}")
     if model is not None and not isinstance(model, Model):

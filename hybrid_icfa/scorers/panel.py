@@ -11,7 +11,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from hybrid_icfa.concurrency import in_thread, on_calling_thread
-from hybrid_icfa.errors import InputError, describe
+from hybrid_icfa.errors import InputError, describe, is_listing
 from hybrid_icfa.scorers.checks import Check, keywords, max_words
 from hybrid_icfa.scorers.ensemble import EXTREME
 from hybrid_icfa.scorers.judge import Judge, self_score
@@ -30,12 +30,14 @@ _MAKERS: tuple[object, ...] = (keywords, max_words, self_score)
 class Panel:
     """The scorers of one search."""
 
-    def __init__(self, scorers: Iterable[Scorer], warn: Callable[[str], None]) -> None:
-        if not isinstance(scorers, Iterable) or isinstance(scorers, str):
+    def __init__(
+        self, scorers: Iterable[Scorer], warn: Callable[[str], None], *, interruptible: bool
+    ) -> None:
+        if not is_listing(scorers):
             raise InputError("scorers must be a list; put a single one in brackets")
         self.functions: dict[str, Function] = {}
         self.judges: dict[str, Judge] = {}
-        self.interruptible = False  # whether a deadline must be able to leave a sync scorer behind
+        self._interruptible = interruptible  # whether a deadline must be able to leave a sync scorer behind
         self._warn = warn
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._errors: Counter[str] = Counter()
@@ -93,7 +95,7 @@ class Panel:
         if isinstance(function, Check) or inspect.iscoroutinefunction(function):
             returned: object = function(text)
         else:
-            run = in_thread if self.interruptible else on_calling_thread
+            run = in_thread if self._interruptible else on_calling_thread
             async with self._turns[name]:  # so that it need not be thread-safe
                 returned = await run(partial(function, text))
         return await returned if inspect.isawaitable(returned) else returned

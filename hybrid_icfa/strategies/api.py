@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping, Set
 
 from hybrid_icfa.concurrency import run_sync, together
-from hybrid_icfa.errors import InputError, require_count
+from hybrid_icfa.errors import InputError, is_listing, require_count
 from hybrid_icfa.models import Model
 from hybrid_icfa.prompting.task import Prompt, Task, read_task
 from hybrid_icfa.scorers.judge import Judge
@@ -102,8 +102,6 @@ async def run(search: Search, model: Model, watch: Callable[[Progress], None] | 
     if not isinstance(model, Model):
         raise InputError(f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}")
     search.start(model, watch)
-    if search.budget.seconds:
-        search.panel.interruptible = True
     steps = single_reply if search.strategy.name == "prompted_single" else focusing_loop
     try:
         async with asyncio.timeout(search.budget.seconds) as deadline:
@@ -130,7 +128,7 @@ def rerank(
         scores: For each name, one ready number per text.
         answer: Reads a text's answer, which makes the output a weighted vote.
     """
-    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else []
+    listed = list(texts) if is_listing(texts) else []
     if not listed or not all(isinstance(text, str) for text in listed):
         raise InputError("rerank needs a list of one or more texts")
     search = Search(Task(""), scorers, Strategy(), Budget(candidates=len(listed)), answer, seed=0)

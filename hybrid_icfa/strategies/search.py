@@ -49,7 +49,7 @@ class Search:
         self.strategy = strategy
         self.budget = budget
         self.warnings: list[str] = []
-        self.panel = Panel(scorers, self.warn)
+        self.panel = Panel(scorers, self.warn, interruptible=budget.seconds is not None)
         self.pool = Pool(answer)
         self.templates = Templates(strategy.templates)
         self.limits = ReplyLimits(strategy.max_tokens)
