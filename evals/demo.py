@@ -5,6 +5,7 @@
 Run `make demo` once before, so that the set-up and the download are not timed.
 """
 
+import math
 import resource
 import statistics
 import subprocess
@@ -32,6 +33,12 @@ def run_demo(seed: int) -> Run:
     return Run(done.returncode == 0, all_steps, time.monotonic() - started, done.stdout.strip())
 
 
+def wilson_interval(passes: int, runs: int, z: float = 1.96) -> tuple[float, float]:
+    centre = passes + z**2 / 2
+    margin = z * math.sqrt(passes * (runs - passes) / runs + z**2 / 4)
+    return (centre - margin) / (runs + z**2), (centre + margin) / (runs + z**2)
+
+
 def main(first_seed: int = 0) -> None:
     runs = []
     for seed in range(first_seed, first_seed + SEEDS):
@@ -39,7 +46,9 @@ def main(first_seed: int = 0) -> None:
         print(f"seed {seed}: passed={run.passed} all_steps={run.all_steps} {run.seconds:.0f} s {run.text!r}")
     seconds = [run.seconds for run in runs]
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"passed: {sum(run.passed for run in runs)} of {SEEDS}")
+    passes = sum(run.passed for run in runs)
+    low, high = wilson_interval(passes, SEEDS)
+    print(f"passed: {passes} of {SEEDS} (95% Wilson interval: {low:.0%} to {high:.0%})")
     print(f"showed all four steps: {sum(run.all_steps for run in runs)} of {SEEDS}")
     print(f"seconds: median {statistics.median(seconds):.0f}, longest {max(seconds):.0f}")
     print(f"peak memory: {peak / 1e9:.2f} GB")
