@@ -71,6 +71,11 @@ class Usage(_Record):
     requests: int = 0
     estimated: bool = False
 
+    @property
+    def cost(self) -> float:
+        """In completion tokens. A prompt token counts as a quarter of one, as it is often priced."""
+        return self.completion_tokens + self.prompt_tokens / 4
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,

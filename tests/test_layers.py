@@ -19,7 +19,9 @@ MAY_IMPORT = {
     "prompting": BASE | {"models"},
     "scorers": BASE | {"focusing", "models", "prompting"},
     "strategies": BASE | {"focusing", "models", "prompting", "scorers"},
-    "cli": BASE | {"models", "scorers", "strategies"},
+    "evaluation": BASE | {"answers", "models", "prompting", "scorers", "strategies"},
+    "rl": {"errors", "focusing"},
+    "cli": BASE | {"answers", "evaluation", "models", "scorers", "strategies"},
 }
 
 
@@ -47,7 +49,8 @@ def test_the_maths_needs_only_numpy():
 def test_importing_loads_nothing_heavy():
     code = "import sys, hybrid_icfa.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"openai", "xllamacpp", "gguf", "huggingface_hub", "lemminflect"} & set(loaded.split())
+    heavy = "openai xllamacpp gguf huggingface_hub lemminflect scipy torch sympy jsonschema"
+    assert not set(heavy.split()) & set(loaded.split())
 
 
 def test_the_wheel_lists_every_package():

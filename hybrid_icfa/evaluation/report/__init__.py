@@ -1,0 +1,1 @@
+"""What a run shows: its summary, table, spreadsheet and page."""

@@ -1,0 +1,1 @@
+"""Checks for the instructions of IFEval."""
