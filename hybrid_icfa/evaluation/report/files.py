@@ -1,0 +1,47 @@
+"""Writes a run's three files in one pass over its attempts."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.evaluation.records import Attempt, Setup
+from hybrid_icfa.evaluation.report.spreadsheet import Spreadsheet
+from hybrid_icfa.evaluation.report.summary import Summary
+from hybrid_icfa.evaluation.report.tally import Tally
+
+
+def write_report(
+    folder: Path, setup: Setup, attempts: Callable[[], Iterable[Attempt]], *, baseline: str | None = None
+) -> Summary:
+    """Write summary.json, results.csv and report.html. The baseline defaults to the first strategy."""
+    tally = Tally(setup, baseline)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (
+            _replacing(folder / "results.csv") as csv_file,
+            _replacing(folder / "summary.json") as json_file,
+        ):
+            spreadsheet = Spreadsheet(csv_file)
+            for attempt in attempts():
+                tally.add(attempt)
+                spreadsheet.add(attempt)
+            summary = tally.summary()
+            json_file.write(summary.model_dump_json(indent=2) + "\n")
+    except OSError as error:
+        raise InputError(f"cannot write the report in {folder}: {error}") from error
+    return summary
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,119 @@
+"""The summary's figures and findings in words, for both the terminal and the page."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from hybrid_icfa.evaluation.report.summary import Bounds, Comparison, Difference, Summary, Verdict
+
+COST = "Cost is completion tokens + 0.25 × prompt tokens, over all steps."
+_ERROR_LENGTH = 200
+
+Format = Callable[[float | None], str]
+
+
+class Finding(NamedTuple):
+    """`good` is `None` where the run shows no difference."""
+
+    measure: str
+    verdict: str
+    evidence: str
+    good: bool | None
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "–"
+    # Rounding must not turn "nearly all" into "all", or "a few" into "none".
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def amount(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}" if abs(value) >= 1 else f"{value:.2g}"
+
+
+def span(bounds: Bounds, write: Format = amount) -> str:
+    low, high = bounds
+    if low is None:
+        return "" if high is None else f"at most {write(high)}"
+    return f"at least {write(low)}" if high is None else f"{write(low)} to {write(high)}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def cautions(summary: Summary) -> Iterator[str]:
+    """What a reader must know before trusting the table."""
+    if not summary.finished:
+        done = sum(figures.problems for figures in summary.strategies.values())
+        planned = count(summary.setup.problems * len(summary.strategies), "attempt")
+        yield (
+            f"The run is unfinished, with {done:,} of {planned} done. "
+            "Each comparison uses only the problems that both strategies attempted."
+        )
+    for name, figures in summary.strategies.items():
+        if figures.failures:
+            error = figures.first_error or ""
+            yield (
+                f"{name} failed on {figures.failures:,} of {count(figures.problems, 'problem')}. "
+                "A failure counts as wrong, and its tokens are charged. "
+                f"One error was: {error[:_ERROR_LENGTH]}{'…' if error[_ERROR_LENGTH:] else ''}"
+            )
+        if figures.usage_estimated:
+            yield f"The tokens of {name} are partly estimated, since the server left some unreported."
+
+
+def findings(comparison: Comparison) -> list[Finding]:
+    if not comparison.problems:
+        return []
+    accuracy = comparison.accuracy
+    evidence = (
+        f"{_change(accuracy, _points, 'points')} It won {comparison.wins:,} and lost {comparison.losses:,} "
+        f"of the problems that only one solved; {_p(comparison)}."
+    )
+    return [
+        _finding("Accuracy", accuracy, evidence, better="higher"),
+        _finding("Cost", comparison.cost, _change(comparison.cost, _signed, "a problem"), better="lower"),
+        _finding(
+            "Cost per solve",
+            comparison.cost_per_solve,
+            _change(comparison.cost_per_solve, _signed, "a solve"),
+            better="lower",
+        ),
+    ]
+
+
+def method(summary: Summary) -> str:
+    level = f"Intervals are {summary.confidence:.0%}."
+    if not summary.comparisons:
+        return level
+    several = len(summary.comparisons)
+    widened = f" Those of differences, and p, allow for {several} comparisons." if several > 1 else ""
+    return f"{level}{widened} Within noise means that the run cannot tell which is ahead, not that they tie."
+
+
+def _finding(measure: str, change: Difference, evidence: str, *, better: Verdict) -> Finding:
+    good = change.verdict == better if change.verdict in ("higher", "lower") else None
+    verdict = "cannot be compared" if change.verdict == "unknown" else f"is {change.verdict}"
+    return Finding(measure, verdict.replace("_", " "), evidence, good)
+
+
+def _change(change: Difference, write: Format, unit: str) -> str:
+    if change.difference is None:
+        return "at least one of the two solved nothing."
+    return f"{write(change.difference)} {unit} ({span(change.interval, write) or 'too few for an interval'})."
+
+
+def _signed(value: float | None) -> str:
+    return f"{'+' if value > 0 else '−'}{amount(abs(value))}" if value else "0"
+
+
+def _points(share: float | None) -> str:
+    return _signed(share and share * 100)
+
+
+def _p(comparison: Comparison) -> str:
+    p = comparison.adjusted_p or 0
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3g}"
