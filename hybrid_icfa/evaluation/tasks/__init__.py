@@ -1,1 +1,52 @@
-"""The built-in tasks."""
+"""The built-in tasks. To add one, write a module that holds a `Generated` or a `Public`, and list it here."""
+
+import pkgutil
+from itertools import islice
+from pathlib import Path
+
+from hybrid_icfa.errors import InputError, require_count
+from hybrid_icfa.evaluation.problems import Problem
+from hybrid_icfa.evaluation.tasks.kinds import Generated, Split
+
+__all__ = ["NAMES", "load_task"]
+
+# By name, so that listing the tasks imports none of them.
+_TASKS = {
+    "keywords": "sentences:KEYWORDS",
+    "commongen-lite": "sentences:COMMONGEN_LITE",
+    "commongen-8": "sentences:COMMONGEN_8",
+    "e2e": "e2e:E2E",
+}
+NAMES = tuple(_TASKS)
+
+_GENERATED_PROBLEMS = 100
+
+
+def load_task(
+    name: str,
+    *,
+    limit: int | None = None,
+    seed: int = 0,
+    difficulty: int | None = None,
+    split: Split = "test",
+    data_dir: Path | None = None,
+) -> list[Problem]:
+    """The first `limit` problems of a split. The splits share no problem, whatever the seeds.
+
+    `seed` and `difficulty` shape a generated task. A public one is always in the same shuffled order.
+    """
+    if name not in _TASKS:
+        raise InputError(f"there is no task {name!r}; the tasks are {', '.join(NAMES)}")
+    if split not in ("test", "tune"):
+        raise InputError(f"split must be test or tune, not {split!r}")
+    if limit is not None:
+        require_count("limit", limit)
+    task = pkgutil.resolve_name(f"{__name__}.{_TASKS[name]}")
+    if isinstance(task, Generated):
+        cases = task.cases(name, split, seed, difficulty)
+        limit = limit or _GENERATED_PROBLEMS
+    elif difficulty is None:
+        cases = task.cases(name, split, data_dir)
+    else:
+        raise InputError(f"{name} is a fixed set of problems; only a generated task has a difficulty")
+    return [task.pose(problem_id, case) for problem_id, case in islice(cases, limit)]

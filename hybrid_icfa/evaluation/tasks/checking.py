@@ -1,0 +1,21 @@
+"""What the tasks' checks share. None has a `requirement`, since each task's prompt states its own."""
+
+from collections.abc import Iterable
+
+from hybrid_icfa.evaluation.tasks.guards import prose
+from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.values import Score
+
+
+def verdict(fault: str | None, credit: float = 0.0) -> Score:
+    """A pass if there is no fault, else a failure that is worth `credit`."""
+    return Score(1.0, passed=True) if fault is None else Score(credit, passed=False, feedback=fault)
+
+
+def on_prose(check: Check) -> Check:
+    """The same check, blind to reasoning and lead-ins."""
+    return Check(check.name, "", lambda text: check(prose(text)))
+
+
+def passes_all(checks: Iterable[Check], text: str) -> bool:
+    return all(check(text).passed for check in checks)

@@ -1,0 +1,69 @@
+"""Finds the part of a reply that is its answer, and spots replies that only look like answers."""
+
+import re
+from collections.abc import Iterable
+from difflib import Match, SequenceMatcher
+
+from hybrid_icfa.models.protocol import without_thinking
+from hybrid_icfa.scorers.words import folded, keyword_pattern
+
+_WORD = re.compile(r"\w+")
+_LABEL = re.compile(
+    r"\b(?:answer|final (?:sentence|plan|order))[*_]{0,2}(?: is[*_]{0,2}(?::|(?=\s))| ?:)"
+    r"|^[#*_ ]*(?:final )?answer[*_]* *$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LEAD_IN = re.compile(
+    r"\A(?:[^\n]*:[*_ ]*\n|[^:\n]*\b(?:sentence|description|(?:key)?words|here(?:'s|’s| is))\b[^:\n]*:)",
+    re.IGNORECASE,
+)
+_SHORTEST_COPY = 4
+_LONGEST_NATURAL_LIST = 3
+_MARK = "\0"
+_COMMA = r"""[^\w\0]*(?:,|;|\n|\band\b|\bor\b)[^\w\0]*(?:(?:and|or|\d+)\W+)?(?:(?:an?|the) )?[^\w\0]*"""
+_ROW = re.compile(rf"\0(?:(?:{_COMMA}|[^\w\0]+)\0){{{_LONGEST_NATURAL_LIST},}}")
+_QUOTED = re.compile(r"""["“'‘`]\0[,.]?["”'’`]""")  # noqa: RUF001
+
+
+def final_part(text: str) -> str:
+    """What follows the last "Answer:", or the whole reply if there is none."""
+    parts = (part.strip("*_ \t\r\n") for part in reversed(_LABEL.split(without_thinking(text))))
+    return next(filter(None, parts), "")
+
+
+def prose(text: str) -> str:
+    """The final part without a lead-in such as "Here is a sentence with dog and park:"."""
+    return _LEAD_IN.sub("", final_part(text)).strip("*_> \t\r\n")
+
+
+def is_echo(prompt: str, text: str) -> bool:
+    """Whether the text copies at least half of the prompt, and is little else."""
+    copied = sum(run.size for run in _copied_runs(prompt, text))
+    return copied > 0 and copied >= 0.8 * len(_WORD.findall(text))
+
+
+def without_echo(prompt: str, text: str) -> str:
+    """What a text adds to its copy of the prompt. A model may repeat the question and then answer it."""
+    words = list(_WORD.finditer(text))
+    for run in reversed(_copied_runs(prompt, text)):
+        text = text[: words[run.b].start()] + text[words[run.b + run.size - 1].end() :]
+    return text
+
+
+def is_word_list(text: str, words: Iterable[str]) -> bool:
+    """Whether the words are only named: with nothing else, four or more in a row, or each in quotes."""
+    marked = folded(text).replace(_MARK, " ")
+    for word in sorted(words, key=len, reverse=True):
+        marked = keyword_pattern(word).sub(_MARK, marked)
+    others = {word for word in _WORD.findall(marked) if not word.isdigit()}
+    bare = _MARK in marked and others <= {"and", "or"}
+    return bare or bool(_ROW.search(marked)) or len(_QUOTED.findall(marked)) > 1
+
+
+def _copied_runs(prompt: str, text: str) -> list[Match]:
+    """The runs of words that the text takes from the prompt; none unless they make up half of it."""
+    asked, said = ([word.casefold() for word in _WORD.findall(each)] for each in (prompt, text))
+    shortest = max(1, min(_SHORTEST_COPY, len(asked)))
+    blocks = SequenceMatcher(None, asked, said, autojunk=False).get_matching_blocks()
+    runs = [block for block in blocks if block.size >= shortest]
+    return runs if 2 * sum(run.size for run in runs) >= len(asked) else []

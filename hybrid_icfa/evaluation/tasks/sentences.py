@@ -1,0 +1,83 @@
+"""One sentence that uses given words: `keywords`, `commongen-lite` and `commongen-8`."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from hybrid_icfa.evaluation.problems import Problem, Question
+from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all, verdict
+from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose
+from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
+from hybrid_icfa.evaluation.tasks.sources import read_json
+from hybrid_icfa.scorers.checks import Check, keywords, max_words
+from hybrid_icfa.values import Score
+
+Words = tuple[str, ...]
+
+_SCENES = (
+    "kitchen chef onion knife pan soup oven bread plate apron stir chop taste bake pour burn",
+    "garden farmer seed soil fence rose shovel bucket tomato bee dig plant grow pick water kneel",
+    "beach wave sand shell towel boat child castle gull sun swim build splash float collect dive",
+    "street bus driver corner umbrella rain crowd ticket bicycle shop wait cross hurry stop shout carry",
+    "school teacher student desk pencil map lesson bell notebook chalk read draw ask listen learn whisper",
+    "forest tent fire river path owl branch boot lantern hill climb hike gather sleep follow hide",
+    "stage singer guitar drum audience curtain song light piano costume sing clap dance bow play cheer",
+    "garage mechanic wheel engine hammer ladder paint nail box truck fix lift push measure clean drop",
+)
+_WORDS_BY_DIFFICULTY = {1: 3, 2: 4, 3: 6, 4: 8, 5: 12}
+_NEXT_SENTENCE = re.compile(r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+["“*(]*[A-Z]|\n\W*\w""")
+_ABOUT_THE_TASK = re.compile(r"\b(?:sentences?|keywords?|(?:the|these|those|following|\d+) words)\b", re.I)
+
+
+def sentence_fault(prompt: str, words: Sequence[str], text: str) -> str | None:
+    """Why the text is not one natural sentence, as a requirement. The start of a good one has no fault."""
+    sentence = prose(text)
+    talk = _ABOUT_THE_TASK.search(sentence)
+    if is_echo(prompt, sentence) or (talk and talk[0].split()[-1].lower().removesuffix("s") not in words):
+        return "It must describe a scene, not the task."
+    if not sentence or is_word_list(sentence, words):
+        return "It must use the words naturally, not list them."
+    if _NEXT_SENTENCE.search(sentence):
+        return "It must be a single sentence."
+    return None
+
+
+def _one_sentence(prompt: str, words: Words, text: str) -> Score:
+    return verdict(sentence_fault(prompt, words, text))
+
+
+def pose(problem_id: str, words: Words) -> Problem:
+    most = max(25, 5 * len(words))
+    prompt = render("sentence", words=words, most=most)
+    checks = (
+        on_prose(keywords(words)),
+        on_prose(max_words(most)),
+        Check("sentence", "", partial(_one_sentence, prompt, words)),
+    )
+    return Problem(problem_id, Question(prompt, checks), partial(passes_all, checks))
+
+
+def _draw(rng: Random, difficulty: int) -> Words:
+    """Words of two scenes, so that a sentence is always possible and seldom the obvious one."""
+    vocabulary = " ".join(rng.sample(_SCENES, 2)).split()
+    return tuple(sorted(rng.sample(vocabulary, _WORDS_BY_DIFFICULTY[difficulty])))
+
+
+def concepts(row: dict[str, list[str]]) -> Words:
+    """CommonGen-lite tags each word with its part of speech, as in `dog_N`."""
+    return tuple(concept.rpartition("_")[0] for concept in row["concept_set"])
+
+
+def _read_lite(data_dir: Path | None) -> list[Words]:
+    return [concepts(row) for row in read_json("commongen_lite/gpt-4-0613.json", data_dir)]
+
+
+def _read_eight(data_dir: Path | None) -> list[Words]:
+    return [tuple(row["concepts"][:8]) for row in read_json("commongen_hard/commongen_hard.jsonl", data_dir)]
+
+
+KEYWORDS = Generated(_draw, pose, default_difficulty=2)
+COMMONGEN_LITE = Public(_read_lite, pose)
+COMMONGEN_8 = Public(_read_eight, pose)
