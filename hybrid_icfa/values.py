@@ -12,9 +12,18 @@ from hybrid_icfa.errors import require_count, require_number
 DEFAULT_CANDIDATES = 32
 
 AnswerReader = Callable[[str], Hashable | None]
-Move = Literal["fresh", "hint", "refine", "given"]
+Move = Literal["fresh", "hint", "refine", "regrow", "given"]
 StopReason = Literal[
-    "passed", "top_score", "unscored", "tokens", "candidates", "requests", "seconds", "model_error", "done"
+    "passed",
+    "settled",
+    "top_score",
+    "unscored",
+    "tokens",
+    "candidates",
+    "requests",
+    "seconds",
+    "model_error",
+    "done",
 ]
 # An answer is whatever the user's reader returns, so JSON falls back on its text.
 Answer = Annotated[
@@ -86,13 +95,17 @@ class Usage(_Record):
 
 
 class Candidate(_Record):
-    """One text that the search considered. `id` and `parent` are indices into `Result.candidates`."""
+    """One text that the search considered. `id` and `parent` are indices into `Result.candidates`.
+
+    `cost` is that of the request which wrote it.
+    """
 
     id: int
     text: str
     round: int
     move: Move
     parent: int | None = None
+    cost: float = 0.0
     cut_off: bool = False
     answer: Answer = None
     verdicts: dict[str, Score | None] = {}

@@ -1,5 +1,6 @@
 """What a weighted batch is for: the paper's three outputs, a vote and an estimate."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import TypeVar
@@ -40,6 +41,15 @@ def vote(answers: Sequence[A | None], weights: Floats) -> A | None:
         if answer is not None:
             totals[answer] += weight
     return max(totals, key=lambda answer: round(totals[answer], 12), default=None)
+
+
+def lead_confidence(first: int, second: int) -> float:
+    """The chance, under a flat prior, that an answer with `first` votes is likelier than one with `second`.
+
+    This is the Beta rule of Adaptive-Consistency (Aggarwal et al., 2023), as a binomial sum.
+    """
+    tosses = first + second + 1
+    return 1 - sum(math.comb(tosses, heads) for heads in range(second + 1)) / (1 << tosses)
 
 
 def estimate(values: ArrayLike, weights: Floats) -> float:

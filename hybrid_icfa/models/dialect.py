@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hybrid_icfa.models.protocol import Request
+from hybrid_icfa.models.protocol import Reply, Request
 
 _TOP_LOGPROBS = 10
 # The fields that a search can do without, and the words by which a refusal names each.
@@ -13,7 +13,10 @@ _OPTIONAL = {
     "logprobs": ("logprob",),
     "temperature": ("temperature",),
     "seed": ("seed",),
+    "prefill": ("continue_final_message", "add_generation_prompt", "prefill", "assistant"),
 }
+_RARE = frozenset({"response_format", "logprobs", "prefill"})
+_MOST_FRESH_STARTS = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Dialect:
     refused: frozenset[str] = frozenset()
     suspected: frozenset[str] = frozenset()
     accepted: frozenset[str] = frozenset()
+    continues: bool = False  # it has gone on from a prefill
+    fresh_starts: int = 0  # the times that it took a prefill for history, and began a new message
+
+    @property
+    def can_prefill(self) -> bool:
+        is_ignored = not self.continues and self.fresh_starts >= _MOST_FRESH_STARTS
+        return not is_ignored and "prefill" not in self.refused | self.suspected
 
     def fields(self, request: Request) -> dict[str, Any]:
         fields: dict[str, Any] = {
@@ -37,10 +47,17 @@ class Dialect:
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.logprobs and "logprobs" not in omitted:
             fields |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+        if request.prefill and self.can_prefill:
+            fields["prefill"] = request.prefill
         return {name: value for name, value in fields.items() if name not in omitted}
 
-    def after_success(self, sent: Mapping[str, Any]) -> "Dialect":
-        return replace(self, accepted=self.accepted.union(sent))
+    def after_success(self, sent: Mapping[str, Any], reply: Reply) -> "Dialect":
+        return replace(
+            self,
+            accepted=self.accepted.union(sent),
+            continues=self.continues or reply.continued,
+            fresh_starts=self.fresh_starts + ("prefill" in sent and not reply.continued),
+        )
 
     def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect | None":
         """The dialect that avoids this complaint, or `None` if no field of ours is to blame."""
@@ -52,9 +69,20 @@ class Dialect:
         if blamed := named & sent.keys():
             return replace(self, refused=self.refused | blamed)
         # A complaint may name no field at all. Then suspect the rarer ones, unless they have worked.
-        suspects = ({"response_format", "logprobs"} - self.accepted) & sent.keys()
+        suspects = (_RARE - self.accepted).intersection(sent)
         return replace(self, suspected=self.suspected | suspects) if suspects else None
 
     def without_suspicions(self) -> "Dialect":
         """For when a request is refused even without the suspects, which clears them."""
         return replace(self, suspected=frozenset())
+
+
+def sdk_arguments(
+    request: Request, fields: Mapping[str, Any], extra_body: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A prefill is a last message from the assistant, with the two flags that vLLM and SGLang need."""
+    arguments = {**fields, "messages": list(request.messages), "extra_body": dict(extra_body)}
+    if prefill := arguments.pop("prefill", None):
+        arguments["messages"].append({"role": "assistant", "content": prefill})
+        arguments["extra_body"] |= {"continue_final_message": True, "add_generation_prompt": False}
+    return arguments

@@ -59,7 +59,7 @@ class LocalModel(OpenAIModel):
     async def _complete(self, request: Request) -> Reply:
         """Wait for room: when the shared context fills up, llama.cpp fails every request in flight."""
         prompt = sum(guess_tokens(message["content"]) + _TURN_TOKENS for message in request.messages)
-        share = min(prompt + request.max_tokens, self._context)
+        share = min(prompt + guess_tokens(request.prefill) + request.max_tokens, self._context)
         while self._claimed + share > self._context:
             self._freed.clear()
             await self._freed.wait()

@@ -26,6 +26,7 @@ class Meter:
         self._deadline = time.monotonic() + (budget.seconds or math.inf)
         self._reserved = 0  # by requests in flight
         self._unaccounted = 0  # reserved by requests that were lost, and may have spent it all
+        self._latest = (Usage(), 1)  # a reply's usage, and its prompt's length
         self._settled = asyncio.Event()
 
     @property
@@ -79,15 +80,26 @@ class Meter:
             reply = await model.complete(replace(request, max_tokens=tokens))
         except (RetryableError, asyncio.CancelledError) as error:
             if not isinstance(error, RetryableError) or error.maybe_spent:
-                self._unaccounted += tokens
-                self.usage += Usage(estimated=True)
+                self._charge_lost(request, tokens)
             raise
         else:
             self.usage += reply.usage
+            self._latest = (reply.usage, _length(request))
             return reply
         finally:
             self._reserved -= tokens
             self._settled.set()
+
+    def _charge_lost(self, request: Request, reserved: int) -> None:
+        """No usage came, so it is taken to be like the latest reply's. The budget assumes the worst."""
+        latest, length = self._latest
+        guess = Usage(
+            prompt_tokens=round(latest.prompt_tokens * _length(request) / length),
+            completion_tokens=min(latest.completion_tokens, reserved),
+            estimated=True,
+        )
+        self.usage += guess
+        self._unaccounted += reserved - guess.completion_tokens
 
     async def _reserve(self, wanted: int, needed: int) -> int:
         # Replies seldom use all they reserved, so waiting for them beats cutting this one short.
@@ -100,6 +112,10 @@ class Meter:
         self._reserved += tokens
         self.usage += Usage(requests=1)
         return tokens
+
+
+def _length(request: Request) -> int:
+    return 1 + len(request.prefill) + sum(len(message["content"]) for message in request.messages)
 
 
 def _wait(state: tenacity.RetryCallState) -> float:

@@ -9,7 +9,10 @@ from hybrid_icfa.values import Message, Usage
 
 @dataclass(frozen=True)
 class Request:
-    """One completion. `schema` and `logprobs` are wishes, which a server may not grant."""
+    """One completion. `schema`, `logprobs` and `prefill` are wishes, which a server may not grant.
+
+    `prefill` is the start of the reply, for the model to go on from. It ends on a word.
+    """
 
     messages: Sequence[Message]
     max_tokens: int
@@ -17,6 +20,7 @@ class Request:
     seed: int
     schema: Mapping[str, Any] | None = None
     logprobs: bool = False
+    prefill: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,17 +33,23 @@ class Token:
 
 @dataclass(frozen=True)
 class Reply:
-    """`text` is the answer without any thinking; if it is empty, one of `warnings` says why."""
+    """`text` is the answer without any thinking; if it is empty, one of `warnings` says why.
+
+    If the server `continued` the request's prefill, `text` begins with that.
+    """
 
     text: str
     usage: Usage
     cut_off: bool = False
     tokens: Sequence[Token] = ()
     warnings: Sequence[str] = ()
+    continued: bool = False
 
 
 @runtime_checkable
 class Model(Protocol):
+    """One that may grant a prefill also has a true `can_prefill`."""
+
     name: str
     max_retries: int
 

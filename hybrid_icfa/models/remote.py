@@ -24,7 +24,7 @@ from hybrid_icfa.errors import (
     require_count,
     require_number,
 )
-from hybrid_icfa.models.dialect import Dialect
+from hybrid_icfa.models.dialect import Dialect, sdk_arguments
 from hybrid_icfa.models.failures import failure, is_about_a_field, is_about_the_limit
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.replies import read_reply
@@ -94,6 +94,11 @@ class OpenAIModel:
     def __repr__(self) -> str:
         return f"OpenAIModel({self.name!r}, base_url={self._address!r})"
 
+    @property
+    def can_prefill(self) -> bool:
+        """True until the server shows that it cannot go on from the start of a reply."""
+        return self._dialect.can_prefill
+
     async def complete(self, request: Request) -> Reply:
         return await on_io_loop(self._complete(request))
 
@@ -104,16 +109,17 @@ class OpenAIModel:
         with self._naming_failures():
             try:
                 response = await self._client().chat.completions.with_raw_response.create(
-                    model=self.name,
-                    messages=request.messages,  # type: ignore[arg-type]
-                    extra_body=self._extra_body,
-                    **fields,
+                    model=self.name, **sdk_arguments(request, fields, self._extra_body)
                 )
             except openai.APIStatusError as error:
                 self._learn_from(error.status_code, error.response.text, fields, request)
                 raise
-            reply = read_reply(response.text, request)
-        self._dialect = self._dialect.after_success(fields)
+            reply = read_reply(
+                response.text,
+                replace(request, prefill=fields.get("prefill", "")),
+                continues=self._dialect.continues,
+            )
+        self._dialect = self._dialect.after_success(fields, reply)
         if "temperature" in fields:
             return reply
         return replace(

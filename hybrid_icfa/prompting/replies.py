@@ -18,6 +18,7 @@ _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(\S.*)", re.MULTIL
 _FINAL_HEADING = re.compile(
     r"^[#*_ \d.]{0,8}final(?: answer)?[*_]{0,2}(?::[*_]{0,2}|$)", re.IGNORECASE | re.MULTILINE
 )
+_FINAL_LABEL = re.compile(r"\bfinal answer(?: is)?[*_]{0,2}:[*_]{0,2}", re.IGNORECASE)
 
 
 def _object(**properties: dict[str, Any]) -> dict[str, Any]:
@@ -52,6 +53,16 @@ def protocol_schema(drafts: int) -> dict[str, Any]:
 def read_criteria(text: str) -> list[str]:
     listed = _texts(_field(json_objects(text), "criteria")) or _texts(_LIST_ITEM.findall(text))
     return _usable_criteria(listed)
+
+
+def final_answer(text: str) -> str:
+    """What follows the last "Final answer:", or all of the text if nothing does."""
+    return _FINAL_LABEL.split(text)[-1].strip() or text
+
+
+def wording(text: str) -> str:
+    """An answer reader of last resort: texts share a vote if they differ only in case and spacing."""
+    return " ".join(text.casefold().split()).rstrip(".")
 
 
 class Verdict(BaseModel):

@@ -3,8 +3,10 @@
 import asyncio
 import inspect
 import math
+import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import SupportsFloat
 
@@ -24,6 +26,7 @@ Scorer = Function | Judge
 # A sound scorer may raise on any number of bad candidates, but not with these errors from the start.
 _MISTAKES = (TypeError, NameError, ImportError, InputError)
 _PATIENCE = 8
+_QUICK_SECONDS = 0.02
 _MAKERS: tuple[object, ...] = (keywords, max_words, self_score)
 
 
@@ -43,6 +46,7 @@ class Panel:
         self._errors: Counter[str] = Counter()
         self._last_error: dict[str, BaseException] = {}
         self._working: set[str] = set()
+        self._quick: set[str] = set()
         for scorer in scorers:
             self.add(scorer)
 
@@ -82,6 +86,14 @@ class Panel:
         self._working.add(name)
         return verdict
 
+    async def probe(self, start: str) -> dict[str, Score | None]:
+        """The quick scorers' verdicts on the start of a text. One that needs a whole text may well raise."""
+        verdicts: dict[str, Score | None] = {name: None for name in self.functions if name in self._quick}
+        for name in verdicts:
+            with suppress(Exception, SystemExit):
+                verdicts[name] = as_score(await self._call(name, start))
+        return verdicts
+
     def require_working(self, *, finished: bool) -> None:
         for name, count in self._errors.items():
             error = self._last_error[name]
@@ -92,12 +104,20 @@ class Panel:
 
     async def _call(self, name: str, text: str) -> object:
         function = self.functions[name]
+
+        def call() -> object:
+            started = time.monotonic()
+            returned = function(text)
+            # One that waits, as for a server or a command, is never counted as quick.
+            if time.monotonic() - started < _QUICK_SECONDS and not inspect.isawaitable(returned):
+                self._quick.add(name)
+            return returned
+
         if isinstance(function, Check) or inspect.iscoroutinefunction(function):
-            returned: object = function(text)
+            returned = call()
         else:
-            run = in_thread if self._interruptible else on_calling_thread
             async with self._turns[name]:  # so that it need not be thread-safe
-                returned = await run(partial(function, text))
+                returned = await (in_thread if self._interruptible else on_calling_thread)(call)
         return await returned if inspect.isawaitable(returned) else returned
 
 

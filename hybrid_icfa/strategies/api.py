@@ -6,19 +6,27 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from hybrid_icfa.concurrency import run_sync, together
 from hybrid_icfa.errors import InputError, is_listing, require_count
 from hybrid_icfa.models import Model
+from hybrid_icfa.prompting.replies import wording
 from hybrid_icfa.prompting.task import Prompt, Task, read_task
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.scorers.panel import Scorer, as_score
+from hybrid_icfa.strategies.baselines import one_reply, self_refine
 from hybrid_icfa.strategies.judging import judge_contenders
 from hybrid_icfa.strategies.loop import focusing_loop
 from hybrid_icfa.strategies.outcome import conclude
 from hybrid_icfa.strategies.search import Progress, Search
-from hybrid_icfa.strategies.settings import Strategy, is_prompted
+from hybrid_icfa.strategies.settings import BLIND, PROMPTED, Strategy
 from hybrid_icfa.strategies.single import single_reply
 from hybrid_icfa.strategies.writing import run_scorers
 from hybrid_icfa.values import AnswerReader, Budget, Result, Score
 
 _DEFAULT_BUDGET = Budget()
+_OWN_STEPS = {
+    "prompted_single": single_reply,
+    "direct": one_reply,
+    "cot": one_reply,
+    "self_refine": self_refine,
+}
 
 
 def focus(
@@ -82,17 +90,23 @@ def prepare(
     if seed is not None:
         require_count("seed", seed, at_least=0)
     settings = strategy if isinstance(strategy, Strategy) else Strategy(strategy)
+    if settings.name == "self_consistency" and answer is None:
+        answer = wording
     search = Search(read_task(prompt), scorers, settings, budget, answer, seed)
 
     panel = search.panel
-    if settings.name == "algorithmic":
+    if settings.name in BLIND:
+        panel.judges.clear()
+    elif settings.name == "algorithmic":
         if not panel.functions and answer is None:
             raise InputError("algorithmic needs a programmatic scorer, or an answer to vote on")
         if panel.judges:
             search.warn("algorithmic sends no protocol prompt, so self_score was left out.")
             panel.judges.clear()
-    elif not panel.judges and (is_prompted(settings) or not panel.functions):
+    elif not panel.judges and (settings.name in PROMPTED or not panel.functions):
         panel.add(Judge())
+        # Tokens buy more as further votes than as judgments.
+        search.judge_breaks_ties = search.is_vote and settings.name == "hybrid"
     if settings.name == "prompted_single" and any(judge.model for judge in panel.judges.values()):
         search.warn("prompted_single scores its drafts in its one reply, so the judge's model was not asked.")
     return search
@@ -102,7 +116,7 @@ async def run(search: Search, model: Model, watch: Callable[[Progress], None] | 
     if not isinstance(model, Model):
         raise InputError(f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}")
     search.start(model, watch)
-    steps = single_reply if search.strategy.name == "prompted_single" else focusing_loop
+    steps = _OWN_STEPS.get(search.strategy.name, focusing_loop)
     try:
         async with asyncio.timeout(search.budget.seconds) as deadline:
             stop_reason = await steps(search)

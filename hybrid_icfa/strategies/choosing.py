@@ -1,5 +1,6 @@
 """From scored candidates to weights, the next parents, and the answer."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from hybrid_icfa import focusing
 from hybrid_icfa.focusing.ess import Floats
 from hybrid_icfa.scorers.ensemble import or_average
-from hybrid_icfa.strategies.settings import Strategy, focused, is_prompted
+from hybrid_icfa.strategies.settings import Strategy, focused, is_voting, is_weighted
 from hybrid_icfa.values import Candidate, Round, Usage
 
 
 def weigh(candidates: Sequence[Candidate], strategy: Strategy, usage: Usage) -> Round:
-    if is_prompted(strategy):
+    if not is_weighted(strategy):
         leader = _favourite(candidates, strategy)
         return Round(beta=None, ess=None, weights=[float(c is leader) for c in candidates], usage=usage)
     focus = focused(_scores(candidates), strategy)
@@ -30,6 +31,12 @@ def best(candidates: Sequence[Candidate]) -> Candidate:
     return by_evidence[focusing.select(np.nan_to_num(_scores(by_evidence)).round(15))]
 
 
+def leading_answers(candidates: Sequence[Candidate]) -> list[tuple[object, int]]:
+    """The two commonest answers of the contenders, with their counts."""
+    votes = Counter(c.answer for c in contenders(candidates) if c.answer is not None)
+    return [*votes.most_common(2), (None, 0), (None, 0)][:2]
+
+
 def draw_parents(candidates: Sequence[Candidate], count: int, rng: np.random.Generator) -> list[Candidate]:
     return [candidates[index] for index in focusing.refine(_weights(candidates), count, rng)]
 
@@ -38,8 +45,8 @@ def choose(candidates: Sequence[Candidate], strategy: Strategy, rng: np.random.G
     running = contenders(candidates)
     if not running:
         return best(candidates)
-    weights = np.ones(len(running)) if is_prompted(strategy) else _weights(running)
-    winner = focusing.vote([candidate.answer for candidate in running], weights)
+    weights = _weights(running) if is_weighted(strategy) else np.ones(len(running))
+    winner = focusing.vote([c.answer for c in running], weights) if is_voting(strategy) else None
     if winner is not None:
         return best([candidate for candidate in running if candidate.answer == winner])
     if strategy.output == "resample":
@@ -49,8 +56,10 @@ def choose(candidates: Sequence[Candidate], strategy: Strategy, rng: np.random.G
 
 def _favourite(candidates: Sequence[Candidate], strategy: Strategy) -> Candidate:
     last = candidates[-1]
-    # In one reply the final answer is never scored, but it is the model's last word.
-    is_final = strategy.name == "prompted_single" and last.move == "refine" and not last.cut_off
+    # These never score their last revision, but it is the model's last word.
+    is_final = (
+        strategy.name in ("prompted_single", "self_refine") and last.move == "refine" and not last.cut_off
+    )
     return last if is_final else best(candidates)
 
 

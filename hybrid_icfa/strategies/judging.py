@@ -2,7 +2,7 @@
 
 from hybrid_icfa.concurrency import together
 from hybrid_icfa.prompting.replies import CRITERIA_SCHEMA, VERDICT_SCHEMA, Verdict, read_criteria
-from hybrid_icfa.strategies.choosing import contenders
+from hybrid_icfa.strategies.choosing import contenders, leading_answers
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.values import Message, Score
 
@@ -24,6 +24,11 @@ def judgments_owed(search: Search) -> list[tuple[str, str]]:
         return []
     running = contenders(search.steering())
     answers = {candidate.answer for candidate in running} - {None}
+    if search.judge_breaks_ties:
+        (first, most), (second, next_most) = leading_answers(running)
+        if search.candidates_left >= 1 or most > next_most:
+            return []
+        answers &= {first, second}
     texts = dict.fromkeys(c.text for c in running if not answers or c.answer in answers)
     if len(answers or texts) < 2:
         return []

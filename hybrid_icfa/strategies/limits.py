@@ -5,7 +5,7 @@ from typing import Literal
 
 from hybrid_icfa.models import Reply
 
-Kind = Literal["writing", "criteria", "judging"]
+Kind = Literal["writing", "criteria", "judging", "critique"]
 
 _FIRST_GUESS = 200
 _FIRST_CAP = 1024

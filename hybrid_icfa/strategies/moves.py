@@ -3,86 +3,92 @@
 fresh    The task alone.
 hint     The task, and what the checks said of a parent, which is not shown.
 refine   The parent is shown as the model's own reply, and a better one is asked for.
+regrow   The model goes on from a good start of the parent, and is told what that start lacks.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from hybrid_icfa.scorers.ensemble import Verdicts
+from hybrid_icfa.strategies.allotting import ranked, track_records
 from hybrid_icfa.strategies.choosing import contenders, draw_parents
+from hybrid_icfa.strategies.orders import FRESH, Order
+from hybrid_icfa.strategies.regrow import draw_prefix, good_prefixes
 from hybrid_icfa.strategies.search import Search
-from hybrid_icfa.values import Candidate, Message, Move
+from hybrid_icfa.strategies.settings import is_independent
+from hybrid_icfa.strategies.stopping import is_open_ended
+from hybrid_icfa.values import Candidate, Move
 
 
-class Order(NamedTuple):
-    move: Move
-    parent: Candidate | None = None
-
-
-_FRESH = Order("fresh")
-
-
-def plan_round(search: Search, size: int) -> list[Order]:
+async def plan_round(search: Search, size: int) -> list[Order]:
     strategy, pool = search.strategy, search.weighted
     # A child tends to repeat its parent's answer, which would count the same vote twice.
-    voting = search.pool.read_answer is not None and contenders(pool)
-    if not pool or voting or strategy.output != "refine" or strategy.name == "algorithmic":
-        return [_FRESH] * size
+    if not pool or is_independent(strategy) or (search.is_vote and contenders(pool)):
+        return [FRESH] * size
+    if strategy.name == "retry":
+        return [_retry(pool)]
+    if len(search.rounds) == 1 and len(pool) == 1 and is_open_ended(search):  # too few parents to choose from
+        return [FRESH] * size
 
     parents = draw_parents(pool, size, search.rng)
     if strategy.name == "prompted":
-        return [_refine(parent, pool) for parent in parents]
-    if _mostly_copies(pool):
-        return [_hint(parent) for parent in parents]
-    # Every other child starts afresh, so that a poor first round cannot trap the search.
-    return [_hint(parent) if place % 2 else _refine(parent, pool) for place, parent in enumerate(parents)]
+        return [_refine(parent, pool) or FRESH for parent in parents]
+    records = track_records(pool, search.rounds)
+    return [
+        await _first_possible(search, ranked(strategy.moves, records, search.rng), parent)
+        for parent in parents
+    ]
 
 
-def messages_for(search: Search, order: Order) -> list[Message]:
-    if search.strategy.name == "algorithmic":
-        return search.task.asking(search.task.request)
-    hints = _complaints(order.parent) if order.parent and order.move == "hint" else []
-    messages = search.task.asking(search.templates.render("generate", **brief(search), hints=hints))
-    if order.parent and order.move == "refine":
-        follow_up = search.templates.render(
-            "refine",
-            task=search.task.request,
-            criteria=search.criteria,
-            candidate=order.parent.text,
-            feedback=_feedback(order.parent),
-        )
-        messages.append(Message(role="assistant", content=order.parent.text))
-        messages.append(Message(role="user", content=follow_up))
-    return messages
+async def _first_possible(search: Search, moves: Sequence[Move], parent: Candidate) -> Order:
+    for move in moves:
+        match move:
+            case "regrow":
+                order = await _regrow(search, parent)
+            case "refine":
+                order = _refine(parent, search.weighted)
+            case "hint":
+                order = _hint(parent)
+            case _:
+                order = FRESH
+        if order:
+            return order
+    return FRESH
 
 
-def brief(search: Search) -> dict[str, object]:
-    """What the model is told before it writes. It never changes, so a server can cache it."""
-    return {
-        "task": search.task.request,
-        "requirements": search.panel.requirements if search.strategy.name == "hybrid" else [],
-        "criteria": search.panel.criteria,
-    }
+def _hint(parent: Candidate) -> Order | None:
+    complaints = _complaints(parent.verdicts)
+    return Order("hint", parent, complaints) if complaints else None
 
 
-def _hint(parent: Candidate) -> Order:
-    return Order("hint", parent) if _complaints(parent) else _FRESH
+def _refine(parent: Candidate, pool: Sequence[Candidate]) -> Order | None:
+    feedback = _feedback(parent.verdicts)
+    nothing_to_go_on = not feedback and all(other.score == parent.score for other in pool)
+    return None if parent.cut_off or nothing_to_go_on else Order("refine", parent, feedback)
 
 
-def _refine(parent: Candidate, pool: Sequence[Candidate]) -> Order:
-    nothing_to_go_on = not _feedback(parent) and all(other.score == parent.score for other in pool)
-    return _FRESH if parent.cut_off or nothing_to_go_on else Order("refine", parent)
+async def _regrow(search: Search, parent: Candidate) -> Order | None:
+    if not getattr(search.model, "can_prefill", False):
+        return None
+    if parent.text not in search.prefixes:
+        search.prefixes[parent.text] = await good_prefixes(parent.text, search.panel)
+    if not (prefixes := search.prefixes[parent.text]):
+        return None
+    prefix = draw_prefix(prefixes, search.rng)
+    return Order("regrow", parent, _complaints(prefix.verdicts), prefix.text)
 
 
-def _mostly_copies(pool: Sequence[Candidate]) -> bool:
-    """Whether the model hands its draft back unchanged half the time, as small ones do."""
-    copies = [c.text == pool[c.parent].text for c in pool if c.move == "refine" and c.parent is not None]
-    return sum(copies) >= max(len(copies) / 2, 1)
+def _retry(chain: Sequence[Candidate]) -> Order:
+    """A chain that has come back to an earlier text would go round in circles, so it starts again."""
+    *earlier, last = chain
+    if last.cut_off or any(candidate.text == last.text for candidate in earlier):
+        return FRESH
+    return Order("refine", last, _feedback(last.verdicts))
 
 
-def _complaints(candidate: Candidate) -> list[str]:
-    return [v.feedback for v in candidate.verdicts.values() if v and v.passed is False and v.feedback]
+def _complaints(verdicts: Verdicts) -> list[str]:
+    return [v.feedback for v in verdicts.values() if v and v.passed is False and v.feedback]
 
 
-def _feedback(candidate: Candidate) -> list[str]:
+def _feedback(verdicts: Verdicts) -> list[str]:
     """A failed check comes first; only without one is it worth hearing about quality."""
-    return _complaints(candidate) or [v.feedback for v in candidate.verdicts.values() if v and v.feedback]
+    return _complaints(verdicts) or [v.feedback for v in verdicts.values() if v and v.feedback]

@@ -4,7 +4,7 @@ from hybrid_icfa.errors import ModelError
 from hybrid_icfa.strategies.choosing import choose
 from hybrid_icfa.strategies.judging import judgments_owed
 from hybrid_icfa.strategies.search import Search, with_weights
-from hybrid_icfa.strategies.settings import is_prompted
+from hybrid_icfa.strategies.settings import BLIND, is_weighted
 from hybrid_icfa.values import Candidate, Result, StopReason
 
 _MANY_COPIES = 6
@@ -17,11 +17,13 @@ def conclude(search: Search, stop_reason: StopReason) -> Result:
     if len(search.weighted) < len(search.pool):
         search.close_round()
 
-    prompted = is_prompted(search.strategy)
-    # Checks do not steer a prompted search, but they bind its result like any other.
-    candidates = search.pool.scored() if prompted else search.weighted
-    chosen = choose(candidates, search.strategy, search.rng)
-    if prompted:
+    strategy = search.strategy
+    candidates = search.weighted if is_weighted(strategy) else search.pool.scored()
+    # Checks do not steer a prompted search, but they bind its result. Of a blind one they only report.
+    chosen = candidates[
+        choose(search.weighted if strategy.name in BLIND else candidates, strategy, search.rng).id
+    ]
+    if not is_weighted(strategy):
         candidates = with_weights(candidates, [float(candidate is chosen) for candidate in candidates])
     return Result(
         text=chosen.text,
@@ -62,7 +64,7 @@ def _closing_warnings(search: Search, chosen: Candidate) -> list[str]:
         )
     if chosen.cut_off:
         warnings.append("The chosen text was cut off; allow more tokens.")
-    if search.pool.read_answer and chosen.answer is None:
+    if search.is_vote and chosen.answer is None:
         cause = f" ({search.pool.answer_error})" if search.pool.answer_error else ""
         warnings.append(f"There was no answer to vote on{cause}, so the best text was chosen.")
     return warnings

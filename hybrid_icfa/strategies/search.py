@@ -15,7 +15,8 @@ from hybrid_icfa.scorers.panel import Panel, Scorer
 from hybrid_icfa.strategies.choosing import weigh
 from hybrid_icfa.strategies.limits import Kind, ReplyLimits
 from hybrid_icfa.strategies.pool import Pool
-from hybrid_icfa.strategies.settings import Strategy, is_prompted
+from hybrid_icfa.strategies.regrow import Prefix
+from hybrid_icfa.strategies.settings import Strategy, is_voting, sees_checks, writing_temperature
 from hybrid_icfa.values import AnswerReader, Budget, Candidate, Message, Round, Usage
 
 Step = Literal["generate", "criteria", "evaluate", "refine", "single"]
@@ -58,6 +59,8 @@ class Search:
         self.rounds: list[Round] = []
         self.weighted: list[Candidate] = []
         self.stated_criteria: list[str] | None = None
+        self.prefixes: dict[str, list[Prefix]] = {}  # of each text that has been regrown
+        self.judge_breaks_ties = False  # and does nothing else
         self.attempts = 0  # a request that gave no candidate still counts against the budget
         self.failure: ModelError | None = None
         self._watch: Callable[[Progress], None] | None = None
@@ -75,9 +78,17 @@ class Search:
     def candidates_left(self) -> float:
         return (self.budget.candidates or math.inf) - self.attempts
 
+    @property
+    def is_vote(self) -> bool:
+        return self.pool.read_answer is not None and is_voting(self.strategy)
+
+    @property
+    def reasons_first(self) -> bool:
+        return self.strategy.name in ("cot", "self_consistency")
+
     def steering(self) -> list[Candidate]:
-        """The candidates as the strategy may see them: the prompted ones see no programmatic scorer."""
-        return self.pool.scored(self.panel.judges if is_prompted(self.strategy) else None)
+        """The candidates as the strategy may see them, which for some is with no programmatic scorer."""
+        return self.pool.scored(None if sees_checks(self.strategy) else self.panel.judges)
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings and len(self.warnings) < _MOST_WARNINGS:
@@ -102,13 +113,14 @@ class Search:
         *,
         model: Model | None = None,
         schema: Mapping[str, Any] | None = None,
+        prefill: str = "",
     ) -> Reply | None:
         """The reply, or `None` if the budget or the model failed it: one loss does not end a search."""
         model = model or self.model
         assert model is not None, "rerank checks that each judge brings a model"
-        temperature = self.strategy.temperature if kind == "writing" else 0
+        temperature = writing_temperature(self.strategy) if kind == "writing" else 0
         seed = int(self.rng.integers(2**31))
-        request = Request(messages, max_tokens, temperature, seed, schema, logprobs=kind == "judging")
+        request = Request(messages, max_tokens, temperature, seed, schema, kind == "judging", prefill)
         try:
             reply = await self._complete(kind, model, request)
         except BudgetSpent:

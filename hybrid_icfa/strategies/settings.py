@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, get_args
 
-from hybrid_icfa.errors import InputError, require_count, require_number
+from hybrid_icfa.errors import InputError, is_listing, require_count, require_number
 from hybrid_icfa.focusing import Focused, focus_weights
 from hybrid_icfa.focusing.ess import Floats
 from hybrid_icfa.focusing.weights import check_settings
+from hybrid_icfa.values import Move
 
-NAMES = ("hybrid", "prompted", "prompted_single", "algorithmic")
+PROMPTED = ("prompted", "prompted_single")  # steered by the model's own scores alone
+BLIND = ("direct", "cot", "self_refine", "self_consistency")  # steered by no scorer
+STEERED = ("hybrid", "best_of_n", "retry")  # told what the checks require, and steered by every scorer
+NAMES = ("hybrid", *PROMPTED, "algorithmic", *BLIND, "best_of_n", "retry")
+MOVES: tuple[Move, ...] = ("fresh", "hint", "refine", "regrow")
 Output = Literal["refine", "select", "resample"]
 
 
@@ -19,12 +24,15 @@ class Strategy:
     """How to search. Pass one as `strategy=` to change a named strategy's settings.
 
     Attributes:
-        name: `hybrid`, `prompted`, `prompted_single` or `algorithmic`.
+        name: `hybrid`, `prompted`, `prompted_single`, `algorithmic`, or a baseline: `direct`, `cot`,
+            `self_refine`, `self_consistency`, `best_of_n` or `retry`.
         rho, beta_max, step, clip, temper: As in `focus_weights`, on the ensemble's scores.
-        batch_size: The candidates in a round, which are requested at once.
+        batch_size: The most candidates in a round, which are requested at once.
+        moves: The ways in which `hybrid` may make a candidate from a parent.
+        confidence: A vote ends once its leader is this likely to stay ahead. With 1 it never does.
         output: What the weights are for. `refine` draws the next round's parents by them. `select`
             and `resample` keep every sample independent, and return the best or a draw by weight.
-        temperature: For writing candidates. Judges run at 0.
+        temperature: For writing. By default 0.8, or 0 for `direct`, `cot` and `self_refine`.
         max_tokens: The limit on one reply. By default 1,024, raised if no reply ends within it.
         templates: A folder whose files replace the built-in templates of the same name.
     """
@@ -37,26 +45,53 @@ class Strategy:
     clip: float | None = None
     temper: float = 1.0
     batch_size: int = 4
+    moves: Sequence[Move] = MOVES
+    confidence: float = 0.9
     output: Output = "refine"
-    temperature: float = 0.8
+    temperature: float | None = None
     max_tokens: int | None = None
     templates: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         _require_one_of("strategy", self.name, NAMES)
         _require_one_of("output", self.output, get_args(Output))
-        if self.output == "resample" and is_prompted(self):
+        if self.output == "resample" and not is_weighted(self):
             raise InputError(f"{self.name} has no weights to resample by")
         check_settings(self.rho, self.beta_max, step=self.step, clip=self.clip, temper=self.temper)
         require_count("batch_size", self.batch_size)
-        require_number("temperature", self.temperature)
+        object.__setattr__(self, "moves", tuple(self.moves) if is_listing(self.moves) else (self.moves,))
+        for move in self.moves:
+            _require_one_of("move", move, MOVES)
+        require_number("confidence", self.confidence, low=0.5, high=1)
+        if self.temperature is not None:
+            require_number("temperature", self.temperature)
         if self.max_tokens is not None:
             require_count("max_tokens", self.max_tokens)
 
 
-def is_prompted(strategy: Strategy) -> bool:
-    """Whether the model's own scores alone steer the search, with no checks and no Algorithm 1."""
-    return strategy.name in ("prompted", "prompted_single")
+def sees_checks(strategy: Strategy) -> bool:
+    return strategy.name not in PROMPTED + BLIND
+
+
+def is_weighted(strategy: Strategy) -> bool:
+    """Whether it runs Algorithm 1."""
+    return strategy.name in ("hybrid", "algorithmic")
+
+
+def is_voting(strategy: Strategy) -> bool:
+    """Whether answers, where there are any, are put to a vote."""
+    return strategy.name not in ("direct", "cot", "self_refine", "best_of_n", "retry")
+
+
+def is_independent(strategy: Strategy) -> bool:
+    """Whether every candidate is a fresh sample."""
+    return strategy.output != "refine" or strategy.name in ("algorithmic", "best_of_n", "self_consistency")
+
+
+def writing_temperature(strategy: Strategy) -> float:
+    if strategy.temperature is not None:
+        return strategy.temperature
+    return 0 if strategy.name in ("direct", "cot", "self_refine") else 0.8
 
 
 def focused(scores: Floats, strategy: Strategy) -> Focused:

@@ -3,7 +3,7 @@
 from hybrid_icfa.concurrency import together
 from hybrid_icfa.prompting.replies import WholeProtocol, protocol_schema
 from hybrid_icfa.strategies.choosing import best
-from hybrid_icfa.strategies.moves import brief
+from hybrid_icfa.strategies.orders import brief
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.writing import run_scorers
 from hybrid_icfa.values import Score, StopReason

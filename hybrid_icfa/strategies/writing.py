@@ -1,42 +1,73 @@
 """Steps 1 and 4 of the protocol: write fresh candidates, and refine parents into children."""
 
+import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hybrid_icfa.concurrency import together
 from hybrid_icfa.models import Reply
-from hybrid_icfa.strategies.moves import Order, messages_for
+from hybrid_icfa.prompting.replies import final_answer, wording
+from hybrid_icfa.strategies.orders import Order, messages_for
 from hybrid_icfa.strategies.search import Search
+from hybrid_icfa.strategies.stopping import ends_search
 
 
 async def write_round(search: Search, orders: Sequence[Order]) -> bool:
-    """Request all the candidates at once, and score each as it comes. Says whether any reply came."""
+    """Request all the candidates at once, and score each as it comes. Says whether any reply came.
+
+    A reply that ends the search cancels the requests still in flight.
+    """
     search.begin("refine" if any(order.parent for order in orders) else "generate")
     search.attempts += len(orders)
     search.limits.grow_if_too_tight()
     max_tokens = search.limits.for_batch("writing", len(orders), search.meter.tokens_left)
     replies: dict[int, Reply] = {}
+    in_flight: dict[int, asyncio.Timeout] = {}
 
     async def write(place: int) -> None:
-        if reply := await search.ask("writing", messages_for(search, orders[place]), max_tokens):
+        try:
+            async with asyncio.timeout(None) as in_flight[place]:
+                reply = await _ask(search, orders[place], max_tokens)
+        except TimeoutError:
+            return
+        finally:
+            del in_flight[place]
+        if reply:
             replies[place] = reply
-            if reply.text:
-                await run_scorers(search, reply.text)
+        if reply and reply.text:
+            await run_scorers(search, reply.text)
+            if not reply.cut_off and ends_search(search, reply.text):
+                for request in in_flight.values():
+                    if not request.expired():
+                        request.reschedule(0)
 
     try:
         await together(map(write, range(len(orders))))
     finally:
         # Also when time runs out. In the order asked, so that a seed gives one search whoever replies first.
         for place, reply in sorted(replies.items()):
-            move, parent = orders[place]
-            if reply.text:
-                search.pool.add(
-                    reply.text,
-                    cut_off=reply.cut_off,
-                    round=len(search.rounds),
-                    move=move,
-                    parent=parent and parent.id,
-                )
+            _keep(search, orders[place], reply)
     return bool(replies)
+
+
+async def _ask(search: Search, order: Order, max_tokens: int) -> Reply | None:
+    reply = await search.ask("writing", messages_for(search, order), max_tokens, prefill=order.prefill)
+    if reply and search.reasons_first and search.pool.read_answer in (None, wording):
+        return replace(reply, text=final_answer(reply.text))
+    return reply
+
+
+def _keep(search: Search, order: Order, reply: Reply) -> None:
+    made = order.without_prefill() if order.prefill and not reply.continued else order
+    if reply.text:
+        search.pool.add(
+            reply.text,
+            cut_off=reply.cut_off,
+            round=len(search.rounds),
+            move=made.move,
+            parent=made.parent and made.parent.id,
+            cost=reply.usage.cost,
+        )
 
 
 async def run_scorers(search: Search, text: str) -> None:

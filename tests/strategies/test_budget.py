@@ -83,7 +83,7 @@ def test_the_first_limit_reached_ends_the_search(budget, reason, count):
 def test_a_deadline_keeps_what_has_arrived():
     delays = iter([600, 0, 600, 600])
     model = MockModel(lambda prompt: asyncio.sleep(next(delays), "a dog"))
-    result = focus("Write.", model=model, scorers=[DOG], budget=Budget(seconds=0.5))
+    result = focus("Write.", model=model, scorers=[DOG, len], budget=Budget(seconds=0.5))
     assert (result.passed, result.stop_reason, result.usage.estimated) == (True, "seconds", True)
 
 

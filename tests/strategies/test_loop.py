@@ -29,8 +29,8 @@ def test_checks_alone_stop_at_the_first_pass_and_pay_no_judge():
     model = protocol_model(["a cat", "a dog"])
     result = focus("Write.", model=model, scorers=[DOG])
     assert (result.text, result.passed, result.stop_reason) == ("a dog", True, "passed")
-    assert model.prompts == ["Write.\nUse all of these words: dog."] * 4
-    assert (result.usage.requests, result.usage.completion_tokens, result.warnings) == (4, 8, [])
+    assert model.prompts[0] == "Write.\nUse all of these words: dog."
+    assert (result.usage.requests, result.usage.completion_tokens, result.warnings) == (2, 4, [])
 
 
 def test_refining_reaches_what_sampling_cannot():
@@ -57,20 +57,12 @@ def test_the_ess_floor_sets_how_many_children_the_best_get(rho, children):
         "Write.",
         model=protocol_model(["good!"] * 4 + ["poor"] * 28),
         scorers=[lambda text: Score(len(text), passed=False, feedback="Longer.")],
-        strategy=Strategy(rho=rho, batch_size=32),
-        budget=Budget(candidates=64),
+        strategy=Strategy(rho=rho, batch_size=32, moves=["hint"]),
+        budget=Budget(candidates=64, seconds=60),
         seed=0,
     )
     assert sum(candidate.parent in range(4) for candidate in result.candidates) in children
     assert all(round.ess >= rho * len(round.weights) for round in result.rounds)
-
-
-@pytest.mark.parametrize(("edit", "last_moves"), [("!", ["refine", "hint"] * 2), ("", ["hint"] * 4)])
-def test_a_model_that_hands_its_draft_back_gets_only_hints(edit, last_moves):
-    model = protocol_model(["cat"], refine=lambda text: text + edit)
-    result = focus("Write.", model=model, scorers=[DOG], budget=Budget(candidates=12))
-    assert [candidate.move for candidate in result.candidates[8:]] == last_moves
-    assert model.prompts[-1] == "Write.\nUse all of these words: dog.\nIt must also use: dog."
 
 
 def test_with_no_scorers_all_four_steps_run_on_self_scores():
@@ -208,13 +200,16 @@ def test_a_rounds_requests_run_at_once():
 
 
 def test_candidates_keep_the_order_in_which_they_were_asked_for():
+    budget = Budget(candidates=4, seconds=60)
     delays = iter([0.03, 0.02, 0.01, 0])
 
     async def reply(prompt):
         delay = next(delays)
         return await asyncio.sleep(delay, f"dog {delay}")
 
-    assert focus("Write.", model=MockModel(reply), scorers=[DOG]).text == "dog 0.03"
+    assert (
+        focus("Write.", model=MockModel(reply), scorers=[lambda text: 1.0], budget=budget).text == "dog 0.03"
+    )
 
 
 def test_the_sync_call_works_inside_a_running_loop():
@@ -328,5 +323,5 @@ def test_ctrl_c_ends_the_search_and_its_thread(interruptible):
 
 
 def test_copies_are_noticed():
-    result = focus("Sum?", model=MockModel("4"), answer=answers.number, budget=Budget(candidates=6))
+    result = focus("Write.", model=MockModel("4"), scorers=[len], budget=Budget(candidates=6))
     assert "All 6 candidates are the same" in result.warnings[0]

@@ -1,0 +1,93 @@
+import itertools
+import json
+import time
+from collections import Counter
+
+import pytest
+from support import URL, bodies, completion, refusal
+
+from hybrid_icfa import Budget, InputError, MockModel, OpenAIModel, Score, Strategy, focus, scorers
+
+PETS = scorers.keywords(["dog", "cat"])
+REGROW = Strategy(moves=["regrow"])
+
+
+def server(chat, go_on):
+    """Writes a draft, and hands any prefill to `go_on`."""
+
+    def reply(request):
+        last = json.loads(request.content)["messages"][-1]
+        return go_on(last["content"]) if last["role"] == "assistant" else completion("A dog ran far away.")
+
+    chat.side_effect = reply
+    return OpenAIModel("m", base_url=URL)
+
+
+@pytest.mark.parametrize("repeats_prefill", [True, False], ids=["llama.cpp", "vLLM"])
+def test_regrow_keeps_the_good_start_and_asks_for_what_it_lacks(chat, repeats_prefill):
+    model = server(chat, lambda start: completion(start * repeats_prefill + " met a cat."))
+    result = focus("Write.", model=model, scorers=[PETS], strategy=REGROW)
+    assert (result.text, result.candidates[-1].move) == ("A dog met a cat.", "regrow")
+    body = bodies(chat)[-1]
+    assert body["messages"][0]["content"].endswith("It must also use: cat.")
+    assert (body["continue_final_message"], body["add_generation_prompt"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "tries"),
+    [(completion("The cat sat."), 3), (refusal(400, "Unknown parameter: 'continue_final_message'."), 1)],
+    ids=["starts afresh", "refuses"],
+)
+def test_a_server_that_cannot_go_on_is_not_asked_for_long_and_no_text_is_spliced(chat, answer, tries):
+    model = server(chat, lambda start: answer)
+    for _ in range(2):
+        result = focus("Write.", model=model, scorers=[PETS], strategy=REGROW, budget=Budget(candidates=9))
+        assert (result.passed, result.stop_reason) == (False, "candidates")
+        assert "regrow" not in {candidate.move for candidate in result.candidates}
+    assert sum("continue_final_message" in body for body in bodies(chat)) == tries
+
+
+def test_regrow_works_from_any_quick_scorers_value_but_spares_a_slow_one(chat):
+    slowly_seen = []
+
+    def slow(text):
+        time.sleep(0.03)
+        slowly_seen.append(text)
+        return True
+
+    def pets(text):
+        assert len(text) > 1  # as a scorer may that expects a whole answer
+        count = ("dog" in text) + ("cat" in text)
+        return Score(count * 10, passed=count == 2)
+
+    model = server(chat, lambda start: completion(" and a cat."))
+    result = focus("Write.", model=model, scorers=[pets, slow], strategy=REGROW)
+    assert (result.text, result.warnings) == ("A dog and a cat.", [])
+    assert slowly_seen == ["A dog ran far away.", "A dog and a cat."]
+
+
+@pytest.mark.parametrize(("good", "mark"), [("refine", "Try again"), ("hint", "Write.\nHigher.")])
+def test_the_move_that_gains_gets_most_requests(good, mark):
+    rising = itertools.count(1)
+    model = MockModel(lambda prompt: str(next(rising) if mark in prompt else -next(rising)))
+    higher = [lambda text: Score(max(int(text), 0) / 1000, passed=False, feedback="Higher.")]
+    result = focus("Write.", model=model, scorers=higher, budget=Budget(candidates=60), seed=0)
+    assert Counter(candidate.move for candidate in result.candidates)[good] > 40
+
+
+def test_a_model_that_hands_its_draft_back_is_seldom_asked_to_refine():
+    drafts = (f"owl {number}" for number in itertools.count())
+    model = MockModel(lambda prompt: prompt.split("\n\n")[-2] if "Try again" in prompt else next(drafts))
+    result = focus("Write.", model=model, scorers=[PETS], budget=Budget(candidates=60), seed=0)
+    assert sum(candidate.move == "refine" for candidate in result.candidates) < 15
+
+
+def test_a_requirement_that_the_prompt_states_is_not_repeated():
+    model = MockModel("dog cat")
+    focus(f"Write. {PETS.requirement}", model=model, scorers=[PETS])
+    assert model.prompts == [f"Write. {PETS.requirement}"]
+
+
+def test_an_unknown_move_is_named():
+    with pytest.raises(InputError, match="unknown move 'jump'"):
+        Strategy(moves=["jump"])
