@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hybrid_icfa.cli.evals import evaluate, report
 from hybrid_icfa.cli.run import run
 from hybrid_icfa.cli.terminal import one_line
 from hybrid_icfa.errors import IcfaError, ModelError
@@ -15,6 +16,8 @@ BAD_INPUT, MODEL_FAILED = 2, 3
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 app.command()(run)
+app.command("eval")(evaluate)
+app.command()(report)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,9 +1,12 @@
-"""Turns flags into a model and into the user's own scorers."""
+"""Turns flags into a model and into the user's own code."""
 
 import importlib.util
 import os
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hybrid_icfa.errors import InputError, ModelError, describe
 from hybrid_icfa.models import LocalModel, Model, OpenAIModel
@@ -13,10 +16,20 @@ from hybrid_icfa.scorers.panel import Scorer
 
 
 def load_model(name: str | None, base_url: str | None) -> Model:
+    _, load = deferred_model(name, base_url)
+    return load()
+
+
+def deferred_model(name: str | None, base_url: str | None) -> tuple[str, Callable[[], Model]]:
+    """The model's name, and a way to load it once it is needed."""
     base_url = base_url or os.environ.get("OPENAI_BASE_URL")
     if base_url:
-        return OpenAIModel(name or _only_model(base_url), base_url=base_url)
-    return LocalModel(name or DEFAULT) if not name or is_local(name) else OpenAIModel(name)
+        name = name or _only_model(base_url)
+        return name, partial(OpenAIModel, name, base_url=base_url)
+    name = name or DEFAULT
+    return (
+        (Path(name).name, partial(LocalModel, name)) if is_local(name) else (name, partial(OpenAIModel, name))
+    )
 
 
 def _only_model(base_url: str) -> str:
@@ -29,22 +42,26 @@ def _only_model(base_url: str) -> str:
 
 
 def load_scorer(reference: str) -> Scorer:
+    scorer: Scorer = load_object("--scorer", reference)
+    return scorer
+
+
+def load_object(flag: str, reference: str) -> Any:
     """Import `name` from `file.py:name`, which runs that file."""
     file, _, name = reference.rpartition(":")
     path = Path(file).expanduser()
-    spec = importlib.util.spec_from_file_location(f"_scorers_in_{path.stem}", path)
+    spec = importlib.util.spec_from_file_location(f"_user_code_in_{path.stem}", path)
     if not (spec and spec.loader and name):
-        raise InputError(f"--scorer takes file.py:name, not {reference!r}")
+        raise InputError(f"{flag} takes file.py:name, not {reference!r}")
     if not path.is_file():
-        raise InputError(f"--scorer: there is no file {path}")
+        raise InputError(f"{flag}: there is no file {path}")
 
     sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours, as a script can
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
-        raise InputError(f"--scorer: {path} failed to load: {describe(error)}") from error
+        raise InputError(f"{flag}: {path} failed to load: {describe(error)}") from error
     if not hasattr(module, name):
-        raise InputError(f"--scorer: {path} defines no {name!r}")
-    scorer: Scorer = getattr(module, name)
-    return scorer
+        raise InputError(f"{flag}: {path} defines no {name!r}")
+    return getattr(module, name)

@@ -2,14 +2,15 @@
 
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from hybrid_icfa import scorers
+from hybrid_icfa.cli import options
 from hybrid_icfa.cli.loading import load_model, load_scorer
+from hybrid_icfa.cli.options import SCORERS, SEARCH, option
 from hybrid_icfa.cli.terminal import inert
 from hybrid_icfa.cli.view import live_view
 from hybrid_icfa.concurrency import run_sync
@@ -17,15 +18,9 @@ from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies import Strategy, api
 from hybrid_icfa.strategies.settings import NAMES
-from hybrid_icfa.values import DEFAULT_CANDIDATES, Budget
+from hybrid_icfa.values import Budget
 
 NONE_PASSED = 1
-_SCORERS, _MODEL, _SEARCH = "Scorers", "Model", "Search"
-_BUDGET = f"Budget ({DEFAULT_CANDIDATES} candidates if none is given)"
-
-
-def _option(panel: str, metavar: str, description: str, envvar: str | None = None) -> object:
-    return Option(help=description, metavar=metavar, rich_help_panel=panel, envvar=envvar)
 
 
 def _split_keywords(lists: list[str]) -> list[str]:
@@ -44,33 +39,24 @@ def _read_stdin() -> str:
 
 def run(
     prompt: Annotated[str, Argument(metavar="PROMPT", help="The task, or - to read it from standard input.")],
-    keywords: Annotated[list[str] | None, _option(_SCORERS, "A,B", "Words that the answer must use.")] = None,
-    max_words: Annotated[int | None, _option(_SCORERS, "N", "The most words it may have.")] = None,
-    scorer: Annotated[list[str] | None, _option(_SCORERS, "FILE.py:NAME", "Your own; repeatable.")] = None,
-    criteria: Annotated[
-        list[str] | None, _option(_SCORERS, "TEXT", "What the model should judge by.")
-    ] = None,
+    keywords: Annotated[list[str] | None, option(SCORERS, "A,B", "Words that the answer must use.")] = None,
+    max_words: Annotated[int | None, option(SCORERS, "N", "The most words it may have.")] = None,
+    scorer: options.OwnScorers = None,
+    criteria: Annotated[list[str] | None, option(SCORERS, "TEXT", "What the model should judge by.")] = None,
     self_score: Annotated[
-        bool, Option("--self-score", help="The model judges by its own criteria.", rich_help_panel=_SCORERS)
+        bool, Option("--self-score", help="The model judges by its own criteria.", rich_help_panel=SCORERS)
     ] = False,
-    model: Annotated[
-        str | None, _option(_MODEL, "NAME", "A served model, or a GGUF file.", envvar="HYBRID_ICFA_MODEL")
-    ] = None,
-    base_url: Annotated[
-        str | None,
-        _option(_MODEL, "URL", "The server (or OPENAI_BASE_URL). Without one, the embedded model."),
-    ] = None,
-    tokens: Annotated[int | None, _option(_BUDGET, "N", "Completion tokens, over all steps.")] = None,
-    candidates: Annotated[int | None, _option(_BUDGET, "N", "Candidates.")] = None,
-    seconds: Annotated[float | None, _option(_BUDGET, "S", "Seconds of searching.")] = None,
-    strategy: Annotated[str, _option(_SEARCH, "NAME", f"One of {', '.join(NAMES)}.")] = "hybrid",
-    templates: Annotated[
-        Path | None, _option(_SEARCH, "DIR", "Templates that replace built-in ones.")
-    ] = None,
-    max_tokens: Annotated[int | None, _option(_SEARCH, "N", "The limit on one reply.")] = None,
-    seed: Annotated[int | None, _option(_SEARCH, "N", "Seeds the search and the model.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the whole result as JSON.")] = False,
-    quiet: Annotated[bool, Option("--quiet", "-q", help="Show warnings, but no progress.")] = False,
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    tokens: options.Tokens = None,
+    candidates: options.Candidates = None,
+    seconds: options.Seconds = None,
+    strategy: Annotated[str, option(SEARCH, "NAME", f"One of {', '.join(NAMES)}.")] = "hybrid",
+    templates: options.TemplateFolder = None,
+    max_tokens: options.MaxTokens = None,
+    seed: Annotated[int | None, option(SEARCH, "N", "Seeds the search and the model.")] = None,
+    as_json: options.AsJson = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Search for the best answer to PROMPT. The answer goes to stdout, and progress to stderr.
 

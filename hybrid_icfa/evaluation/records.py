@@ -10,7 +10,11 @@ FORMAT_VERSION = 1
 
 
 class Setup(BaseModel):
-    """Everything that decides a run's results. `strategies` maps each name to its settings, in order."""
+    """Everything that decides a run's results. `strategies` maps each name to its settings, in order.
+
+    A strategy's settings hold a `budget` if it has one of its own. `templates` holds the hashes of the
+    built-in ones. `baseline` only affects the report, so it may change when a run is resumed.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -21,15 +25,22 @@ class Setup(BaseModel):
     seed: int
     budget: dict[str, Any]
     strategies: dict[str, dict[str, Any]]
+    templates: dict[str, str] = {}
+    problems_hash: str = ""
+    baseline: str | None = None
 
 
 class Attempt(BaseModel):
-    """One strategy on one problem. A failed one has an `error` and no `result`, and is not correct."""
+    """One strategy on one problem. A failed one has an `error` and no `result`, and is not correct.
+
+    `position` is the problem's place in the run, from 0.
+    """
 
     model_config = ConfigDict(frozen=True)
 
     problem: str
     strategy: str
+    position: int = 0
     prompt: str
     reference: str | None = None
     correct: bool

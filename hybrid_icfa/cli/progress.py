@@ -1,0 +1,76 @@
+"""The progress of an eval, on stderr: a bar with the time left, and failures as they happen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress as columns
+from rich.console import Console
+from rich.text import Text
+
+from hybrid_icfa.cli.terminal import one_line
+from hybrid_icfa.evaluation.runner import Progress
+
+_MOST_WARNINGS = 5
+
+
+class Bar:
+    def __init__(self, console: Console, *, quiet: bool) -> None:
+        self._console, self._quiet = console, quiet
+        self._bar = columns.Progress(
+            columns.BarColumn(),
+            columns.MofNCompleteColumn(),
+            columns.TextColumn("attempts{task.description} ·"),
+            columns.TimeElapsedColumn(),
+            columns.TextColumn("gone ·"),
+            columns.TimeRemainingColumn(),
+            columns.TextColumn("left"),
+            console=console,
+            speed_estimate_period=600,  # one attempt can take minutes
+            refresh_per_second=2,
+            transient=True,
+            disable=quiet or not console.is_terminal,
+        )
+        self._task = self._bar.add_task("")
+        self._failures = 0
+        self._last: Progress | None = None
+
+    def update(self, progress: Progress) -> None:
+        self._last, attempt = progress, progress.latest
+        if attempt is None:  # only now, since the model's download has a bar of its own
+            self._bar.reset(self._task, total=progress.total, completed=progress.done)
+            self._bar.start()
+            if progress.done:
+                self._note(f"Resuming with {progress.done:,} of {progress.total:,} attempts done.")
+            return
+        if attempt.error is not None:
+            self._failures += 1
+            if self._failures <= _MOST_WARNINGS:
+                warning = f"warning: {attempt.strategy} failed on problem {attempt.problem}: {attempt.error}"
+                self._console.print(Text(one_line(warning), "yellow"), soft_wrap=True)
+        failed = f", {self._failures:,} failed" if self._failures else ""
+        self._bar.update(self._task, completed=progress.done, description=failed)
+        if not (self._quiet or self._console.is_terminal) and _ends_a_tenth(progress):
+            self._console.print(self._bar.get_renderable())  # a log gets ten lines in place of a live bar
+
+    def close(self) -> None:
+        self._bar.stop()
+        if self._last and 0 < self._last.done < self._last.total:
+            kept = f"{self._last.done:,} of {self._last.total:,} attempts"
+            self._note(f"Stopped with {kept} kept. The same command resumes the run.")
+
+    def _note(self, text: str) -> None:
+        if not self._quiet:
+            self._console.print(Text(text, "dim"), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar(*, quiet: bool) -> Iterator[Bar]:
+    bar = Bar(Console(stderr=True, highlight=False), quiet=quiet)
+    try:
+        yield bar
+    finally:
+        bar.close()
+
+
+def _ends_a_tenth(progress: Progress) -> bool:
+    return 10 * progress.done // progress.total > 10 * (progress.done - 1) // progress.total

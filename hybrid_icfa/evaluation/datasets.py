@@ -1,0 +1,159 @@
+"""Turns the user's own file into problems."""
+
+import ast
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hybrid_icfa import answers
+from hybrid_icfa.errors import InputError, require_count
+from hybrid_icfa.evaluation.plan import require_two_arguments
+from hybrid_icfa.evaluation.problems import Problem, Question
+from hybrid_icfa.evaluation.rows import Row, read_rows
+from hybrid_icfa.evaluation.tasks.grading import answer_grader, keyword_grader
+from hybrid_icfa.models.protocol import well_formed
+from hybrid_icfa.scorers.checks import Check, keywords
+from hybrid_icfa.scorers.panel import Scorer
+from hybrid_icfa.scorers.words import folded, keyword_pattern
+from hybrid_icfa.values import AnswerReader
+
+RowGrader = Callable[[str, Row], bool]
+
+_GROUPED_DIGITS = re.compile(r"[-−+$€£(]*\d{1,3}(?:[.,'’\s]\d{3})*[.,]?\d*[\s)%$€£]*")
+
+
+def read_problems(
+    path: str | os.PathLike[str],
+    *,
+    scorers: Iterable[Scorer] = (),
+    grader: RowGrader | None = None,
+    limit: int | None = None,
+) -> list[Problem]:
+    """The problems in a JSONL, JSON or CSV file. Every row is checked, those past `limit` too.
+
+    Args:
+        path: Rows with a `prompt`, an `answer` or `keywords` or both, and maybe an `id`.
+        scorers: What the strategies may use, besides a check of the keywords.
+        grader: Says from a text and its row whether the text is right, in place of our own grading.
+        limit: How many problems to take, from the top.
+    """
+    if limit is not None:
+        require_count("limit", limit)
+    if grader is not None:
+        require_two_arguments("the grader", grader, "the text and the row")
+    path, own = Path(path).expanduser(), tuple(scorers)
+    problems, lines, golds = [], dict[str, int](), set[str]()
+    for number, (line, row) in enumerate(read_rows(path), 1):
+        with _naming(f"{path}, line {line}"):
+            problem = _problem(row, number, own, grader)
+            if lines.setdefault(problem.id, line) != line:
+                raise InputError(f"line {lines[problem.id]} has the id {problem.id!r} too")
+        problems.append(problem)
+        golds.add(_gold(row) if _is_plain(row.get("answer")) else "")
+    if not problems:
+        raise InputError(f"{path} holds no problems")
+    # From the column as a whole: chosen row by row, the kind of vote would hint at that row's answer.
+    vote = _reader_of(golds - {""})
+    return [replace(p, question=replace(p.question, answer=vote)) for p in problems[:limit]]
+
+
+def customised(problem: Problem, scorers: Sequence[Scorer], grader: RowGrader | None) -> Problem:
+    """A built-in problem with the user's scorers added, and their grader in place of its own."""
+    question = _with_scorers(problem.question, scorers)
+    if grader is None:
+        return replace(problem, question=question)
+    require_two_arguments("the grader", grader, "the text and the row")
+    row = {"id": problem.id, "prompt": problem.question.prompt, "answer": problem.reference}
+    return replace(problem, question=question, grade=partial(_by_row, grader, row))
+
+
+def _problem(row: Row, number: int, scorers: Sequence[Scorer], grader: RowGrader | None) -> Problem:
+    if not (prompt := _text(row, "prompt")):
+        found = "it is empty" if "prompt" in row else f"the row has {', '.join(row)[:200] or 'nothing'}"
+        raise InputError(f"a prompt is needed, but {found}")
+    words = _keywords(row.get("keywords"))
+    question = _with_scorers(Question(prompt), [*_keyword_check(prompt, words), *scorers])
+    gold = "" if grader and not _is_plain(row.get("answer")) else _gold(row)
+    grade = partial(_by_row, grader, row) if grader else _our_grader(question.prompt, gold, words)
+    return Problem(_text(row, "id") or str(number), question, grade, gold or None)
+
+
+def _with_scorers(question: Question, scorers: Sequence[Scorer]) -> Question:
+    """What a check demands moves into the prompt, so that strategies that see no scorer are told too."""
+    demands = " ".join(s.requirement for s in scorers if isinstance(s, Check) and s.requirement)
+    silent = (replace(s, requirement="") if isinstance(s, Check) else s for s in scorers)
+    prompt = f"{question.prompt}\n\n{demands}" if demands else question.prompt
+    return replace(question, prompt=prompt, scorers=(*question.scorers, *silent))
+
+
+def _keyword_check(prompt: str, words: Sequence[str]) -> list[Check]:
+    if not words:
+        return []
+    check = keywords(words)
+    named = all(keyword_pattern(word).search(folded(prompt)) for word in words)
+    return [replace(check, requirement="") if named else check]
+
+
+def _our_grader(prompt: str, gold: str, words: Sequence[str]) -> Callable[[str], bool]:
+    if not (gold or words):
+        raise InputError("there is nothing to grade by; give an answer, keywords or a grader")
+    if _GROUPED_DIGITS.fullmatch(gold) and re.search(r"\d[,'’\s]\d", gold) and not _reader_of([gold]):
+        raise InputError(f"the answer {gold!r} is ambiguous; write a number as in 1234.5, or give a grader")
+    graders = [answer_grader(prompt, gold)] if gold else []
+    graders += [keyword_grader(prompt, words)] if words else []
+    return lambda text: all(grade(text) for grade in graders)
+
+
+def _by_row(grader: RowGrader, row: Row, text: str) -> bool:
+    return grader(text, row)
+
+
+def _reader_of(golds: Iterable[str]) -> AnswerReader | None:
+    """The reader that loses nothing of any answer: what it reads of each would be graded right."""
+    for read in (answers.number, answers.choice):
+        if golds and all(read(g) is not None and answer_grader("", g)(f"Answer: {read(g)}") for g in golds):
+            return read
+    return None
+
+
+def _gold(row: Row) -> str:
+    """A worked solution may end in "#### 72", as GSM8K's do."""
+    return _text(row, "answer").rpartition("\n#### ")[2].strip()
+
+
+def _keywords(cell: object) -> list[str]:
+    if isinstance(cell, str) and cell.strip().startswith("["):  # as pandas saves a list
+        with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            cell = ast.literal_eval(cell.strip())
+    if isinstance(cell, str):
+        cell = re.split(r"[,;|\n]", cell.strip().removeprefix("[").removesuffix("]"))
+    listed = cell if isinstance(cell, list) else [cell]
+    return [word for each in listed if (word := _text({"keywords": each}, "keywords"))]
+
+
+def _text(row: Row, column: str) -> str:
+    value = row.get(column)
+    if not _is_plain(value):
+        raise InputError(f"the {column} must be text or a number, not {value!r:.80}")
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if (text := str(value).strip()) != well_formed(text):
+        raise InputError(f"the {column} is not valid Unicode")
+    return text
+
+
+def _is_plain(value: object) -> bool:
+    return isinstance(value, str | int | float | None)
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,86 @@
+"""Hashes by which a run folder knows whether it is resumed with what it began with."""
+
+import functools
+import hashlib
+import inspect
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from importlib import resources
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+from hybrid_icfa.evaluation.problems import Problem
+from hybrid_icfa.models import Model
+from hybrid_icfa.strategies import Strategy
+
+_DIGITS = 16
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(_outline(value)).encode()).hexdigest()[:_DIGITS]
+
+
+def problems_hash(problems: Iterable[Problem]) -> str:
+    return digest([digest(problem) for problem in problems])
+
+
+def built_in_templates() -> dict[str, str]:
+    return _template_hashes(resources.files("hybrid_icfa.prompts"))
+
+
+def settings_of(strategy: object) -> dict[str, Any]:
+    """A `Strategy`'s fields, with hashes in place of its files; or a function's name and hash."""
+    if not isinstance(strategy, Strategy):
+        return {"function": _name(strategy), "hash": digest(strategy)}
+    settings = {field.name: getattr(strategy, field.name) for field in fields(strategy)}
+    for field in fields(strategy):
+        if "Path" in str(field.type) and settings[field.name] is not None:
+            path = Path(settings[field.name]).expanduser()
+            settings[field.name] = _template_hashes(path) if path.is_dir() else _file_hash(path)
+    return {name: _outline(value) for name, value in settings.items()}
+
+
+def _template_hashes(folder: Traversable) -> dict[str, str]:
+    files = sorted(folder.iterdir(), key=lambda file: file.name)
+    return {file.name: _file_hash(file) for file in files if file.name.endswith(".j2") and file.is_file()}
+
+
+def _file_hash(file: Traversable) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()[:_DIGITS]
+
+
+def _outline(value: object) -> object:
+    """As much of `value` as is the same in every process: data, names, and the source of functions."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_outline(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): _outline(item) for key, item in value.items()}
+    if isinstance(value, functools.partial):
+        return _outline([value.func, value.args, value.keywords])
+    if inspect.isfunction(value) or inspect.ismethod(value):
+        is_ours = str(value.__module__).startswith("hybrid_icfa.")  # whose wording a release may change
+        code = getattr(inspect.unwrap(value), "__code__", value.__code__)
+        return None if is_ours else _source_hash(code)
+    if hasattr(value, "complete") and isinstance(value, Model):
+        return value.name
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: _outline(getattr(value, field.name)) for field in fields(value)}
+    return _name(value)
+
+
+@functools.lru_cache(maxsize=256)
+def _source_hash(code: CodeType) -> str:
+    try:
+        return digest(inspect.getsource(code))
+    except OSError:  # typed at a prompt
+        return code.co_qualname
+
+
+def _name(value: object) -> str:
+    named = value.func if isinstance(value, functools.partial) else value
+    return str(getattr(named, "__name__", type(named).__name__))

@@ -1,0 +1,102 @@
+"""The attempts of a run: a line of JSON each, appended as they end. A later line replaces an earlier."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.evaluation.records import Attempt
+from hybrid_icfa.values import Result
+
+_WEIGHT_DIGITS = 4
+
+
+class _Heading(BaseModel):
+    strategy: str
+    position: int = 0
+    error: str | None = None
+
+
+class Attempts:
+    """Iterates by problem, and within one by strategy. Only the lines' offsets are held in memory.
+
+    A line that is torn or damaged counts as not yet run.
+
+    Attributes:
+        finished: The position and the strategy of each attempt that did not fail.
+        size: The bytes up to the end of the last sound line.
+    """
+
+    def __init__(self, path: Path, strategies: Sequence[str]) -> None:
+        self.path = path
+        self.finished: set[tuple[int, str]] = set()
+        self.size = 0
+        self._offsets: dict[tuple[int, int], int] = {}
+        ranks = {name: rank for rank, name in enumerate(strategies)}
+        for offset, line in _whole_lines(path):
+            with suppress(ValidationError, KeyError):
+                heading = _Heading.model_validate_json(line)
+                self._offsets[heading.position, ranks[heading.strategy]] = offset
+                self.size = offset + len(line)
+                if heading.error is None:
+                    self.finished.add((heading.position, heading.strategy))
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Attempt]:
+        if not self._offsets:
+            return
+        with self.path.open("rb") as file:
+            for _, offset in sorted(self._offsets.items()):
+                file.seek(offset)
+                try:
+                    yield Attempt.model_validate_json(file.readline())
+                except ValidationError:
+                    raise InputError(f"{self.path} is damaged in the line at byte {offset}") from None
+
+
+class Journal:
+    """Appends to `stored`, over any torn last line."""
+
+    def __init__(self, stored: Attempts) -> None:
+        self._file = stored.path.open("ab", buffering=0)
+        self._size = self._file.truncate(stored.size)
+
+    def append(self, attempt: Attempt) -> None:
+        if attempt.result:
+            attempt = attempt.model_copy(update={"result": _compact(attempt.result)})
+        line = attempt.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        written = 0
+        try:
+            while written < len(line):
+                written += self._file.write(line[written:])
+        except OSError:
+            self._file.truncate(self._size)  # or a full disk would tear the next line too
+            raise
+        self._size += written
+
+    def close(self) -> None:
+        with self._file:
+            os.fsync(self._file.fileno())
+
+
+def _whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    offset = 0
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        for line in file:
+            if line.endswith(b"\n"):
+                yield offset, line
+            offset += len(line)
+
+
+def _compact(result: Result) -> Result:
+    """The rounds' weights grow with the square of a search's length, and are only ever looked at."""
+    rounds = [
+        each.model_copy(update={"weights": [float(f"{w:.{_WEIGHT_DIGITS}g}") for w in each.weights]})
+        for each in result.rounds
+    ]
+    return result.model_copy(update={"rounds": rounds})

@@ -1,0 +1,159 @@
+"""What a run is to do, checked before a model is loaded or a token is spent."""
+
+import hashlib
+import inspect
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from hybrid_icfa.errors import InputError, is_listing, require_count
+from hybrid_icfa.evaluation.fingerprints import built_in_templates, problems_hash, settings_of
+from hybrid_icfa.evaluation.metered import MeteredModel
+from hybrid_icfa.evaluation.problems import Problem, Question
+from hybrid_icfa.evaluation.records import Setup
+from hybrid_icfa.prompting.task import read_task
+from hybrid_icfa.strategies import Strategy, api
+from hybrid_icfa.values import Budget, Result
+
+OwnStrategy = Callable[[Question, MeteredModel], str | Result | Awaitable[str | Result]]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A strategy's name, a `Strategy` or your own function, under a budget other than the run's."""
+
+    strategy: str | Strategy | OwnStrategy
+    budget: Budget | None = None
+
+
+Strategies = Mapping[str, str | Strategy | OwnStrategy | Variant] | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    strategy: Strategy | OwnStrategy
+    budget: Budget
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: str
+    problems: Sequence[Problem]
+    entrants: Sequence[Entrant]
+    budget: Budget
+    seed: int
+    baseline: str | None
+    concurrency: int
+
+    def seed_for(self, problem: Problem) -> int:
+        """The same for every strategy, in any order and at any concurrency."""
+        return int.from_bytes(hashlib.sha256(f"{self.seed}:{problem.id}".encode()).digest()[:4]) >> 1
+
+    def setup(self, model: str) -> Setup:
+        return Setup(
+            task=self.task,
+            problems=len(self.problems),
+            model=model,
+            seed=self.seed,
+            budget=asdict(self.budget),
+            strategies={entrant.name: self._settings(entrant) for entrant in self.entrants},
+            templates=built_in_templates(),
+            problems_hash=problems_hash(self.problems),
+            baseline=self.baseline,
+        )
+
+    def _settings(self, entrant: Entrant) -> dict[str, Any]:
+        own_budget = {} if entrant.budget == self.budget else {"budget": asdict(entrant.budget)}
+        return settings_of(entrant.strategy) | own_budget
+
+
+def make_plan(
+    problems: Iterable[Problem],
+    strategies: Strategies,
+    *,
+    task: str,
+    budget: Budget,
+    seed: int,
+    baseline: str | None,
+    concurrency: int,
+) -> Plan:
+    require_extra()
+    require_count("seed", seed, at_least=0)
+    require_count("concurrency", concurrency)
+    if not is_listing(strategies) or not strategies:
+        raise InputError('strategies must name one or more, as in {"plain": "direct", "ours": "hybrid"}')
+    pairs = strategies.items() if isinstance(strategies, Mapping) else ((name, name) for name in strategies)
+    entrants = {name: _entrant(name, given, budget) for name, given in pairs}
+    require_baseline(baseline, list(entrants))
+    listed = _checked(problems)
+    # Whether a strategy can run depends on the kinds of scorer and on the vote, not on the wording.
+    kinds = {(*map(type, p.question.scorers), p.question.answer is None): p for p in reversed(listed)}
+    for entrant in entrants.values():
+        for problem in kinds.values():
+            _require_able(entrant, problem)
+    return Plan(task, listed, list(entrants.values()), budget, int(seed), baseline, concurrency)
+
+
+def require_extra() -> None:
+    if missing := [module for module in ("scipy", "filelock") if find_spec(module) is None]:
+        raise InputError(
+            f'evals need the "eval" extra ({missing[0]} is missing): run pip install ".[eval]" in the project'
+        )
+
+
+def require_baseline(baseline: str | None, names: Sequence[str]) -> None:
+    if baseline is not None and baseline not in names:
+        raise InputError(f"the baseline {baseline!r} is not among the strategies: {', '.join(names)}")
+
+
+def require_two_arguments(what: str, function: object, arguments: str) -> None:
+    try:
+        inspect.signature(function).bind(None, None)  # type: ignore[arg-type]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{what} must be a function of {arguments} ({error})") from None
+
+
+def _entrant(name: object, given: object, budget: Budget) -> Entrant:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise InputError(f"a strategy's name must be one line of text, not {name!r}")
+    strategy: Any = given.strategy if isinstance(given, Variant) else given
+    if isinstance(given, Variant) and given.budget is not None:
+        budget = given.budget
+    if not isinstance(budget, Budget):
+        raise InputError(f"budget must be a Budget, such as Budget(tokens=2000), not {budget!r}")
+    if not isinstance(strategy, str | Strategy):
+        require_two_arguments(f"the strategy {name}", strategy, "the question and the model")
+    return Entrant(name, Strategy(strategy) if isinstance(strategy, str) else strategy, budget)
+
+
+def _checked(problems: Iterable[Problem]) -> list[Problem]:
+    listed = list(problems) if is_listing(problems) else []
+    if not listed or not all(isinstance(p, Problem) and isinstance(p.question, Question) for p in listed):
+        raise InputError("problems must be a list of one or more Problem(id, Question(prompt), grade)")
+    for problem in listed:
+        try:
+            if not all(isinstance(text, str) for text in (problem.id, problem.question.prompt)):
+                raise InputError("its id and its prompt must be text")
+            if not (isinstance(problem.reference, str | None) and callable(problem.grade)):
+                raise InputError("its grade must be a function, and its reference text or None")
+            read_task(problem.question.prompt)
+        except InputError as error:
+            raise InputError(f"problem {problem.id}: {error}") from None
+    [(commonest, count)] = Counter(problem.id for problem in listed).most_common(1)
+    if count > 1:
+        raise InputError(f"{count} problems have the id {commonest!r}")
+    return listed
+
+
+def _require_able(entrant: Entrant, problem: Problem) -> None:
+    question = problem.question
+    try:
+        if isinstance(entrant.strategy, Strategy):
+            api.prepare(
+                question.prompt, question.scorers, entrant.strategy, entrant.budget, question.answer, seed=0
+            )
+    except InputError as error:
+        raise InputError(f"{entrant.name} cannot run on problem {problem.id}: {error}") from error

@@ -1,0 +1,130 @@
+"""Reads the rows of a JSONL, JSON or CSV file, each with the line that it starts on."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hybrid_icfa.errors import InputError
+
+Row = dict[str, Any]
+
+COLUMNS = ("id", "prompt", "answer", "keywords")
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN = 50  # lines
+_LONGEST_ROW = 10_000_000  # characters
+_DEEPEST = 100
+_BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
+
+
+def read_rows(path: Path) -> list[tuple[int, Row]]:
+    """Our own `COLUMNS` are given in lower case, and the others as they were written."""
+    read = _READERS.get(path.suffix.lower())
+    if read is None:
+        raise InputError(f"{path} must be one of {', '.join(_READERS)}; a spreadsheet can be saved as CSV")
+    try:
+        return list(read(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8") from error
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
+
+
+def _json_rows(text: str) -> Iterator[tuple[int, Row]]:
+    """One array of objects, or objects one after another: files of either kind come under either suffix."""
+    text = text.rstrip()
+    in_array = text.lstrip().startswith("[") and text.endswith("]")
+    start, stop = (text.index("[") + 1, len(text) - 1) if in_array else (0, len(text))
+    decoder, line, counted = json.JSONDecoder(), 1, 0
+    while (start := _BETWEEN_ROWS.match(text, start).end()) < stop:  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, start), start
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            where = f"line {error.lineno}, column {error.colno}"
+            raise InputError(f"line {line}: this is not valid JSON ({error.msg}: {where})") from None
+        except (ValueError, RecursionError):
+            raise InputError(f"line {line}: a number is too long, or the nesting too deep") from None
+        if not isinstance(value, dict):
+            raise InputError(
+                f'line {line}: a row must be an object, such as {{"prompt": ..., "answer": ...}}'
+            )
+        if end - start > _LONGEST_ROW or _is_too_deep(value):
+            raise InputError(f"line {line}: a row may have {_LONGEST_ROW:,} characters and {_DEEPEST} levels")
+        yield line, dict(zip(_names(value, line), value.values(), strict=True))
+        start = end
+
+
+def _is_too_deep(row: Row) -> bool:
+    level: list[Any] = [row]
+    for _ in range(_DEEPEST):
+        inside = (value.values() if isinstance(value, dict) else value for value in level)
+        if not (level := [value for values in inside for value in values if isinstance(value, dict | list)]):
+            return False
+    return True
+
+
+def _csv_rows(text: str) -> Iterator[tuple[int, Row]]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+    lines = io.StringIO(text).readlines()
+    above, separator = _find_header(lines)
+    reader = csv.reader(lines[above:], delimiter=separator, strict=True, skipinitialspace=True)
+    line = above + 1
+    try:
+        header = _names(next(reader), line)
+        line = above + reader.line_num + 1
+        for cells in reader:
+            if any(cell.strip() for cell in cells) and list(map(_name, cells)) != header:
+                yield line, _csv_row(header, cells, line)
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        hint = 'a cell that starts with a quote must end with one, and have "" for each inside'
+        raise InputError(f"line {line}: this is not valid CSV ({error}); {hint}") from None
+
+
+def _find_header(lines: list[str]) -> tuple[int, str]:
+    """The first line that names a prompt column, since a title may come above it; and its separator."""
+    for number, line in enumerate(lines[:_HEADER_WITHIN]):
+        for separator in _SEPARATORS:
+            if "prompt" in (_name(cell.strip().strip('"')) for cell in line.split(separator)):
+                return number, separator
+    first = next((line.strip() for line in lines if line.strip()), "")
+    raise InputError(f"line 1: no header names a column prompt; the file begins {first[:80]!r}")
+
+
+def _csv_row(header: list[str], cells: list[str], line: int) -> Row:
+    columns = max(place for place, name in enumerate(header, 1) if name)
+    if any(cell.strip() for cell in cells[columns:]):
+        raise InputError(
+            f"line {line}: there are {len(cells)} cells under {columns} columns; "
+            "put quotes around a cell that holds the separator"
+        )
+    padded = cells + [""] * (columns - len(cells))
+    return {name: cell for name, cell in zip(header, padded, strict=False) if name}
+
+
+def _names(written: Iterable[str], line: int) -> list[str]:
+    names = list(map(_name, written))
+    if twice := [name for name in COLUMNS if names.count(name) > 1]:
+        raise InputError(f"line {line}: two columns are named {twice[0]}")
+    return names
+
+
+def _name(written: str) -> str:
+    name = written.strip().lstrip("\ufeff")
+    return name.lower() if name.lower() in COLUMNS else name
+
+
+_READERS = {
+    ".jsonl": _json_rows,
+    ".ndjson": _json_rows,
+    ".json": _json_rows,
+    ".csv": _csv_rows,
+    ".tsv": _csv_rows,
+}
