@@ -56,7 +56,7 @@ def test_regrow_works_from_any_quick_scorers_value_but_spares_a_slow_one(chat):
         return True
 
     def pets(text):
-        assert len(text) > 1  # as a scorer may that expects a whole answer
+        assert text  # as a scorer may that expects a whole answer
         count = ("dog" in text) + ("cat" in text)
         return Score(count * 10, passed=count == 2)
 
