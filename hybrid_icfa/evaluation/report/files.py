@@ -1,5 +1,6 @@
 """Writes a run's three files in one pass over its attempts."""
 
+import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from typing import TextIO
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation.records import Attempt, Setup
+from hybrid_icfa.evaluation.report.page import Page
 from hybrid_icfa.evaluation.report.spreadsheet import Spreadsheet
 from hybrid_icfa.evaluation.report.summary import Summary
 from hybrid_icfa.evaluation.report.tally import Tally
@@ -16,20 +18,27 @@ from hybrid_icfa.evaluation.report.tally import Tally
 def write_report(
     folder: Path, setup: Setup, attempts: Callable[[], Iterable[Attempt]], *, baseline: str | None = None
 ) -> Summary:
-    """Write summary.json, results.csv and report.html. The baseline defaults to the first strategy."""
-    tally = Tally(setup, baseline)
+    """Write summary.json, results.csv and report.html.
+
+    The baseline defaults to the setup's, and then to the first strategy.
+    """
+    tally = Tally(setup, setup.baseline if baseline is None else baseline)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (
             _replacing(folder / "results.csv") as csv_file,
             _replacing(folder / "summary.json") as json_file,
+            _replacing(folder / "report.html") as html_file,
+            tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as spool,
         ):
-            spreadsheet = Spreadsheet(csv_file)
+            spreadsheet, page = Spreadsheet(csv_file), Page(setup, spool)
             for attempt in attempts():
                 tally.add(attempt)
                 spreadsheet.add(attempt)
+                page.add(attempt)
             summary = tally.summary()
             json_file.write(summary.model_dump_json(indent=2) + "\n")
+            page.write(summary, html_file)
     except OSError as error:
         raise InputError(f"cannot write the report in {folder}: {error}") from error
     return summary

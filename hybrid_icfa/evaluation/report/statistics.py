@@ -18,6 +18,8 @@ CONFIDENCE = 0.95
 FEWEST_PROBLEMS = 6
 _GRID = 4000
 
+_Floats = NDArray[np.float64]
+
 
 class Interval(NamedTuple):
     low: float
@@ -145,11 +147,38 @@ def cost_per_solve(costs: ArrayLike, correct: ArrayLike) -> float:
     return float(np.sum(np.asarray(costs))) / solves if solves else math.inf
 
 
-def cost_per_solve_difference(
-    costs: ArrayLike, correct: ArrayLike, other_costs: ArrayLike, other_correct: ArrayLike
-) -> float:
-    """A statistic for `bootstrap`. It is NaN where neither solved anything."""
-    return cost_per_solve(costs, correct) - cost_per_solve(other_costs, other_correct)
+def cost_per_solve_interval(
+    costs: ArrayLike, correct: ArrayLike, *, confidence: float = CONFIDENCE
+) -> Interval:
+    spent, solved = _paired(costs, correct)
+    if spent.size < FEWEST_PROBLEMS:
+        return _UNBOUNDED
+    return bootstrap(cost_per_solve, *_padded(spent, solved, (1, 0)), confidence=confidence)
+
+
+def cost_per_solve_difference_interval(
+    costs: ArrayLike,
+    correct: ArrayLike,
+    other_costs: ArrayLike,
+    other_correct: ArrayLike,
+    *,
+    confidence: float = CONFIDENCE,
+) -> Interval:
+    """For the first strategy's cost per solve less the other's, on the same problems."""
+    arrays = _paired(costs, correct, other_costs, other_correct)
+    if arrays[0].size < FEWEST_PROBLEMS:
+        return _UNBOUNDED
+    return bootstrap(
+        lambda *picked: cost_per_solve(*picked[:2]) - cost_per_solve(*picked[2:]),
+        *_padded(arrays[0], arrays[1], (1, 0)),
+        *_padded(arrays[2], arrays[3], (0, 1)),
+        confidence=confidence,
+    )
+
+
+def _padded(costs: _Floats, correct: _Floats, outcomes: tuple[int, int]) -> tuple[_Floats, _Floats]:
+    """Adds a solve and a miss at the mean cost. Else 10 of 10 would be resampled as if no miss could occur."""
+    return np.append(costs, [costs.mean()] * len(outcomes)), np.append(correct, outcomes)
 
 
 def success_curve(costs: ArrayLike, correct: ArrayLike, *, points: int = 200) -> list[tuple[float, float]]:
@@ -172,7 +201,7 @@ def _tail(confidence: float) -> float:
     return (1 - confidence) / 2
 
 
-def _paired(*arrays: ArrayLike) -> list[NDArray[np.float64]]:
+def _paired(*arrays: ArrayLike) -> list[_Floats]:
     columns = [np.asarray(array, dtype=float) for array in arrays]
     shapes = [column.shape for column in columns]
     if len(set(shapes)) != 1 or len(shapes[0]) != 1:

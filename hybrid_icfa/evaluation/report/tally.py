@@ -35,7 +35,7 @@ _Rows = dict[str, _Row]
 
 
 class Tally:
-    def __init__(self, setup: Setup, baseline: str | None = None) -> None:
+    def __init__(self, setup: Setup, baseline: str | None) -> None:
         self._setup = setup
         self._rows: dict[str, _Rows] = {name: {} for name in setup.strategies}
         self._baseline = next(iter(self._rows), "") if baseline is None else baseline
@@ -93,7 +93,7 @@ def _summarise(rows: _Rows) -> StrategySummary:
         cost=sum(costs) / n,
         cost_interval=(max(low, 0), high) if math.isfinite(high) else (None, None),
         cost_per_solve=_finite(cost_per_solve(costs, correct)),
-        cost_per_solve_interval=_bounds(statistics.bootstrap(cost_per_solve, costs, correct)),
+        cost_per_solve_interval=_bounds(statistics.cost_per_solve_interval(costs, correct)),
         completion_tokens=sum(row.completion_tokens for row in ordered) / n,
         prompt_tokens=sum(row.prompt_tokens for row in ordered) / n,
         requests=sum(row.requests for row in ordered) / n,
@@ -123,8 +123,8 @@ def _compare(rows: _Rows, baseline: _Rows, comparisons: int) -> Comparison:
         accuracy=_difference(accuracy.difference, Interval(accuracy.low, accuracy.high)),
         cost=_difference(extra.mean(), statistics.mean_interval(extra, confidence=confidence)),
         cost_per_solve=_difference(
-            statistics.cost_per_solve_difference(*arrays),
-            statistics.bootstrap(statistics.cost_per_solve_difference, *arrays, confidence=confidence),
+            cost_per_solve(costs, correct) - cost_per_solve(base_costs, base_correct),
+            statistics.cost_per_solve_difference_interval(*arrays, confidence=confidence),
         ),
     )
 

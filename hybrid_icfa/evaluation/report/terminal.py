@@ -28,8 +28,7 @@ def show(summary: Summary, console: Console) -> None:
                 Padding(Text.assemble(verdict, f": {finding.evidence}"), (0, 0, 0, 2), expand=False)
             )
         console.print()
-    notes = f"{wording.COST} Cost, tokens and seconds are means per problem. {wording.method(summary)}"
-    console.print(Text(notes, "dim"))
+    console.print(Text(wording.method(summary), "dim"))
 
 
 def _table(summary: Summary) -> Table:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from hybrid_icfa.evaluation.report.summary import Bounds, Comparison, Difference, Summary, Verdict
 
-COST = "Cost is completion tokens + 0.25 × prompt tokens, over all steps."
 _ERROR_LENGTH = 200
 
 Format = Callable[[float | None], str]
@@ -69,29 +68,30 @@ def findings(comparison: Comparison) -> list[Finding]:
     if not comparison.problems:
         return []
     accuracy = comparison.accuracy
-    evidence = (
-        f"{_change(accuracy, _points, 'points')} It won {comparison.wins:,} and lost {comparison.losses:,} "
-        f"of the problems that only one solved; {_p(comparison)}."
-    )
+    record = f"It won {count(comparison.wins, 'problem')} and lost {comparison.losses:,}"
+    evidence = f"{_change(accuracy, _points, 'points')} {record}; {_p(comparison)}."
     return [
         _finding("Accuracy", accuracy, evidence, better="higher"),
-        _finding("Cost", comparison.cost, _change(comparison.cost, _signed, "a problem"), better="lower"),
+        _finding("Cost", comparison.cost, _change(comparison.cost, _signed, "per problem"), better="lower"),
         _finding(
             "Cost per solve",
             comparison.cost_per_solve,
-            _change(comparison.cost_per_solve, _signed, "a solve"),
+            _change(comparison.cost_per_solve, _signed, "per solve"),
             better="lower",
         ),
     ]
 
 
 def method(summary: Summary) -> str:
-    level = f"Intervals are {summary.confidence:.0%}."
+    basics = (
+        "Cost is completion tokens + 0.25 × prompt tokens. Cost, tokens and seconds are means per problem. "
+        f"Intervals are {summary.confidence:.0%}."
+    )
     if not summary.comparisons:
-        return level
+        return basics
     several = len(summary.comparisons)
     widened = f" Those of differences, and p, allow for {several} comparisons." if several > 1 else ""
-    return f"{level}{widened} Within noise means that the run cannot tell which is ahead, not that they tie."
+    return f"{basics}{widened} Within noise means that the run cannot tell which is ahead, not that they tie."
 
 
 def _finding(measure: str, change: Difference, evidence: str, *, better: Verdict) -> Finding:
@@ -103,7 +103,7 @@ def _finding(measure: str, change: Difference, evidence: str, *, better: Verdict
 def _change(change: Difference, write: Format, unit: str) -> str:
     if change.difference is None:
         return "at least one of the two solved nothing."
-    return f"{write(change.difference)} {unit} ({span(change.interval, write) or 'too few for an interval'})."
+    return f"{write(change.difference)} {unit} ({span(change.interval, write) or 'too little data for an interval'})."
 
 
 def _signed(value: float | None) -> str:
