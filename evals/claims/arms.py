@@ -1,0 +1,97 @@
+"""Runs the arms of an experiment. Each has a run folder of its own, which experiments share and resume."""
+
+import argparse
+import functools
+import multiprocessing
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from hybrid_icfa import Budget, Strategy
+from hybrid_icfa.cli.loading import load_model
+from hybrid_icfa.evaluation import Problem, evaluate, read_run
+from hybrid_icfa.evaluation.plan import OwnStrategy
+from hybrid_icfa.evaluation.records import Attempt
+from hybrid_icfa.evaluation.tasks import load_task
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One method on one task. `adapt` changes what it is asked, as by rewording the prompt."""
+
+    task: str
+    name: str
+    strategy: Strategy | OwnStrategy
+    budget: Budget
+    problems: int
+    difficulty: int | None = None
+    adapt: Callable[[Problem], Problem] | None = None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.task, self.name
+
+
+Results = dict[tuple[str, str], list[Attempt]]  # by task and arm, each in the problems' order
+
+_load_model = functools.cache(load_model)
+_arms: Sequence[Arm] = ()  # forked workers find their arm here, since its functions cannot be pickled
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    flags.add_argument("--model", help="by default the embedded SmolLM2-360M")
+    flags.add_argument("--base-url")
+    flags.add_argument("--data-dir", type=Path, help="the public data, if it is not to be downloaded")
+    flags.add_argument("--out", type=Path, default=Path("runs"), help="holds a run folder for each arm")
+    flags.add_argument("--limit", type=int, help="fewer problems than the experiment's own number")
+    flags.add_argument("--concurrency", type=int, default=8, help="problems at once, in each worker")
+    flags.add_argument("--workers", type=int, default=1, help="arms at once; needs --base-url")
+    flags.add_argument("--stored", action="store_true", help="run nothing, and report on what --out holds")
+    return flags
+
+
+def problems_of(arm: Arm, options: argparse.Namespace) -> list[Problem]:
+    limit = min(arm.problems, options.limit or arm.problems)
+    problems = load_task(arm.task, limit=limit, difficulty=arm.difficulty, data_dir=options.data_dir)
+    return [arm.adapt(problem) for problem in problems] if arm.adapt else problems
+
+
+def run_arms(arms: Sequence[Arm], options: argparse.Namespace) -> Results:
+    global _arms
+    _arms = list({arm.key: arm for arm in arms}.values())
+    run, places = functools.partial(_run, options), range(0 if options.stored else len(_arms))
+    if options.workers > 1 and options.base_url:
+        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("fork")) as workers:
+            list(workers.map(run, places))
+    else:
+        list(map(run, places))
+    return {arm.key: _stored(arm, options) for arm in _arms}
+
+
+def _run(options: argparse.Namespace, place: int) -> None:
+    arm = _arms[place]
+    evaluate(
+        problems_of(arm, options),
+        {arm.name: arm.strategy},
+        model=_load_model(options.model, options.base_url),
+        out=options.out / arm.task / arm.name,
+        task=arm.task,
+        budget=arm.budget,
+        concurrency=options.concurrency,
+    )
+    print(f"finished {arm.name} on {arm.task}", file=sys.stderr)
+
+
+def _stored(arm: Arm, options: argparse.Namespace) -> list[Attempt]:
+    setup, stored = read_run(options.out / arm.task / arm.name)
+    attempts = sorted(stored, key=lambda attempt: attempt.position)
+    if len(attempts) < setup.problems:
+        sys.exit(f"{arm.name} on {arm.task} has only {len(attempts)} of its {setup.problems} problems")
+    if failed := [attempt.error for attempt in attempts if attempt.error]:
+        print(
+            f"{arm.name} on {arm.task}: {len(failed)} failed and count as wrong: {failed[0]}", file=sys.stderr
+        )
+    return attempts

@@ -1,0 +1,61 @@
+"""The figures that the experiments share, each as text with its 95% interval."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybrid_icfa.evaluation.records import Attempt
+from hybrid_icfa.evaluation.report import statistics
+
+Attempts = Sequence[Attempt]
+Floats = NDArray[np.float64]
+
+
+def costs(attempts: Attempts) -> Floats:
+    return np.array([attempt.usage.cost for attempt in attempts])
+
+
+def seconds(attempts: Attempts) -> Floats:
+    return np.array([attempt.seconds for attempt in attempts])
+
+
+def solved(attempts: Attempts, within: float = math.inf) -> NDArray[np.bool_]:
+    """A search that stops at its first pass, cut short at a cost of `within`, would have solved these."""
+    return np.array([attempt.correct and attempt.usage.cost <= within for attempt in attempts])
+
+
+def share(outcomes: NDArray[np.bool_]) -> str:
+    low, high = statistics.wilson(int(outcomes.sum()), outcomes.size)
+    return f"{outcomes.mean():.0%} ({low * 100:.0f} to {high * 100:.0f})"
+
+
+def lead(ours: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> str:
+    """In points, on the problems that both tried."""
+    shared = min(ours.size, theirs.size)
+    paired = statistics.paired_difference(ours[:shared], theirs[:shared])
+    return f"{paired.difference * 100:+.0f} ({paired.low * 100:+.0f} to {paired.high * 100:+.0f})"
+
+
+def estimate(statistic: Callable[..., float], *paired: NDArray[np.generic], digits: int = 2) -> str:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value, (low, high) = statistic(*paired), statistics.bootstrap(statistic, *paired)
+    return f"{value:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
+
+
+def per_solve(attempts: Attempts, spent: Callable[[Attempts], Floats] = costs, digits: int = 0) -> str:
+    return estimate(statistics.cost_per_solve, spent(attempts), solved(attempts), digits=digits)
+
+
+def per_solve_ratio(ours: Attempts, theirs: Attempts, spent: Callable[[Attempts], Floats] = costs) -> str:
+    def ratio(*columns: Floats) -> float:
+        return statistics.cost_per_solve(*columns[:2]) / statistics.cost_per_solve(*columns[2:])
+
+    return estimate(ratio, spent(ours), solved(ours), spent(theirs), solved(theirs))
+
+
+def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, as the manual shows it."""
+    lines = [f"| {' | '.join(map(str, row))} |" for row in (headings, *rows)]
+    print(title, "", lines[0], "|---" * len(headings) + "|", *lines[1:], "", sep="\n")
