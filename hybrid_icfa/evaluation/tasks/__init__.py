@@ -13,9 +13,16 @@ __all__ = ["NAMES", "load_task"]
 # By name, so that listing the tasks imports none of them.
 _TASKS = {
     "keywords": "sentences:KEYWORDS",
+    "logic": "logic:LOGIC",
+    "planning": "planning:PLANNING",
+    "math": "arithmetic:MATH",
     "commongen-lite": "sentences:COMMONGEN_LITE",
     "commongen-8": "sentences:COMMONGEN_8",
     "e2e": "e2e:E2E",
+    "gsm8k": "arithmetic:GSM8K",
+    "svamp": "arithmetic:SVAMP",
+    "blocksworld": "blocksworld:BLOCKSWORLD",
+    "game24": "game24:GAME24",
 }
 NAMES = tuple(_TASKS)
 

@@ -1,7 +1,9 @@
 """What the tasks' checks share. None has a `requirement`, since each task's prompt states its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 
+from hybrid_icfa.evaluation.problems import Problem, Question
 from hybrid_icfa.evaluation.tasks.guards import prose
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.values import Score
@@ -19,3 +21,10 @@ def on_prose(check: Check) -> Check:
 
 def passes_all(checks: Iterable[Check], text: str) -> bool:
     return all(check(text).passed for check in checks)
+
+
+def checked_problem(
+    problem_id: str, prompt: str, checks: Sequence[Check], reference: str | None = None
+) -> Problem:
+    """A problem with no key to hide: an answer is right if it meets what the prompt states."""
+    return Problem(problem_id, Question(prompt, tuple(checks)), partial(passes_all, checks), reference)

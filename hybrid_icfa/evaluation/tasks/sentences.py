@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all, verdict
+from hybrid_icfa.evaluation.problems import Problem
+from hybrid_icfa.evaluation.tasks.checking import checked_problem, on_prose, verdict
 from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose
 from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
@@ -56,7 +56,7 @@ def pose(problem_id: str, words: Words) -> Problem:
         on_prose(max_words(most)),
         Check("sentence", "", partial(_one_sentence, prompt, words)),
     )
-    return Problem(problem_id, Question(prompt, checks), partial(passes_all, checks))
+    return checked_problem(problem_id, prompt, checks)
 
 
 def _draw(rng: Random, difficulty: int) -> Words:
