@@ -31,11 +31,7 @@ def keywords(words: Iterable[str]) -> Check:
 
     The value is the share that is there.
     """
-    listed = list(words) if is_listing(words) else []
-    if not listed or not all(isinstance(word, str) and word.strip() for word in listed):
-        raise InputError(f'keywords needs a list of words, such as ["dog", "catch"], not {words!r}')
-    distinct = {folded(word.strip()): word.strip() for word in listed}.values()
-    patterns = {word: keyword_pattern(word) for word in distinct}
+    patterns = _patterns("keywords", words)
     return Check("keywords", f"{_USE_ALL} {', '.join(patterns)}.", partial(_coverage, patterns))
 
 
@@ -44,6 +40,27 @@ def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
     missing = [word for word, pattern in patterns.items() if not pattern.search(searched)]
     feedback = f"{_USE_ALSO} {', '.join(missing)}." if missing else None
     return Score(1 - len(missing) / len(patterns), passed=not missing, feedback=feedback)
+
+
+def forbidden(words: Iterable[str]) -> Check:
+    """Passes if no word or phrase is there, as `keywords` would find it. Each use lowers the value."""
+    patterns = _patterns("forbidden", words)
+    return Check("forbidden", f"Never use these words: {', '.join(patterns)}.", partial(_absence, patterns))
+
+
+def _absence(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
+    searched = folded(text)
+    uses = [use for pattern in patterns.values() for use in pattern.findall(searched)]
+    feedback = f"It must not use: {', '.join(dict.fromkeys(uses))}." if uses else None
+    return Score(1 / (1 + len(uses)), passed=not uses, feedback=feedback)
+
+
+def _patterns(name: str, words: Iterable[str]) -> dict[str, re.Pattern[str]]:
+    listed = list(words) if is_listing(words) else []
+    if not listed or not all(isinstance(word, str) and word.strip() for word in listed):
+        raise InputError(f'{name} needs a list of words, such as ["dog", "catch"], not {words!r}')
+    distinct = {folded(word.strip()): word.strip() for word in listed}.values()
+    return {word: keyword_pattern(word) for word in distinct}
 
 
 def max_words(n: int) -> Check:

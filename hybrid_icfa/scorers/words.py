@@ -6,6 +6,7 @@ import unicodedata
 # Scripts that are written without spaces have no word boundary to ask for.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
+_PLURALS_NOT_IN_DICTIONARY = {"person": "people", "ox": "oxen", "penny": "pence"}
 
 
 def folded(text: str) -> str:
@@ -39,4 +40,5 @@ def _forms(word: str) -> set[str]:
         tables = [lemminflect.getAllInflections(lemma, kind) for kind in lemmas for lemma in lemmas[kind]]
     if not tables and len(word) > 2:  # "a" must not match "as"
         tables = [lemminflect.getAllInflectionsOOV(word, kind) for kind in ("NOUN", "VERB")]
-    return {word, *(form for table in tables for forms in table.values() for form in forms)}
+    found = {word, *(form for table in tables for forms in table.values() for form in forms)}
+    return found.union(*(pair for pair in _PLURALS_NOT_IN_DICTIONARY.items() if word in pair))

@@ -17,6 +17,8 @@ from hybrid_icfa import InputError, Score, scorers
         ("run", "running"),
         ("carry", "carried"),
         ("child", "children"),
+        ("person", "two people"),
+        ("people", "a person"),
         ("frisbee", "two Frisbees"),
         ("ice cream", "ice-creams"),
         ("pick up", "picked\nup"),
@@ -52,6 +54,15 @@ def test_keywords_give_partial_credit_and_name_what_is_missing():
     assert score == Score(0.25, passed=False, feedback="It must also use: cat, owl, elk.")
 
 
+def test_forbidden_words_cost_more_with_each_use_and_are_named_as_written():
+    check = scorers.forbidden(["delve", "rich tapestry"])
+    assert check("A rich history.") == Score(1.0, passed=True)
+    assert check("We delve.").value == 0.5
+    assert check("Delving into a rich tapestry, delving on.") == Score(
+        0.25, passed=False, feedback="It must not use: delving, rich tapestry."
+    )
+
+
 def test_max_words():
     assert scorers.max_words(3)("- It's well-known , friend").passed
     assert scorers.max_words(3)("one two—three four") == Score(
@@ -65,6 +76,7 @@ def test_max_words():
         (scorers.keywords, "dog,cat"),
         (scorers.keywords, []),
         (scorers.keywords, ["dog", " "]),
+        (scorers.forbidden, "very"),
         (scorers.max_words, 0),
         (scorers.max_words, 2.5),
         (scorers.self_score, ""),

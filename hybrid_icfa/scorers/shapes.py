@@ -1,0 +1,113 @@
+"""What is wrong with a JSON value, by a JSON schema or by a pydantic model."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import BaseModel, PydanticUserError, ValidationError
+
+from hybrid_icfa.errors import InputError
+
+_LONGEST_MESSAGE = 160
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`wrong_kind` says that the whole value is of another type, so that none of it could be checked."""
+
+    path: Iterable[str | int]
+    message: str
+    wrong_kind: bool = False
+
+    def __str__(self) -> str:
+        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
+        told = f"{place.removeprefix('.')}: {self.message}" if place else self.message
+        half = _LONGEST_MESSAGE // 2  # a long value is quoted in the middle, and the rule comes last
+        return told if len(told) <= _LONGEST_MESSAGE else f"{told[:half]}…{told[-half:]}"
+
+
+@dataclass(frozen=True)
+class ModelShape:
+    model: type[BaseModel]
+    schema: dict[str, Any]
+
+    @classmethod
+    def of(cls, model: type[BaseModel]) -> Self:
+        try:
+            return cls(model, model.model_json_schema())
+        except (PydanticUserError, AttributeError) as error:
+            raise InputError(f"{model.__name__} has no JSON schema: {error}") from None
+
+    def load(self, source: str) -> BaseModel:
+        return self.model.model_validate_json(source)
+
+    def faults(self, source: str, value: object) -> list[Fault]:
+        try:
+            self.load(source)
+        except ValidationError as error:
+            return [
+                Fault(e["loc"], e["msg"], not e["loc"] and e["type"].endswith("_type"))
+                for e in error.errors()
+            ]
+        return []
+
+
+@dataclass(frozen=True)
+class SchemaShape:
+    schema: dict[str, Any]
+
+    @classmethod
+    def of(cls, schema: Mapping[str, Any]) -> Self:
+        import jsonschema  # slow to load
+
+        try:
+            shape = cls(json.loads(json.dumps(dict(schema))))
+            shape._dialect().check_schema(shape.schema)
+        except jsonschema.SchemaError as error:
+            raise InputError(f"the JSON schema is not valid: {Fault(error.path, error.message)}") from None
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the schema cannot be written as JSON: {error}") from None
+        _require_local_references(shape.schema)
+        return shape
+
+    def load(self, source: str) -> Any:
+        return json.loads(source)
+
+    def faults(self, source: str, value: object) -> list[Fault]:
+        from jsonschema.exceptions import best_match
+        from referencing import Registry
+
+        dialect = self._dialect()
+        # Given no registry, jsonschema would download what a $ref names.
+        validator = dialect(self.schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
+        errors = [best_match([error]) for error in validator.iter_errors(value)]
+        return [
+            Fault(e.absolute_path, e.message, not e.absolute_path and e.validator == "type") for e in errors
+        ]
+
+    def _dialect(self) -> Any:
+        from jsonschema import validators
+
+        return validators.validator_for(self.schema, default=validators.Draft202012Validator)
+
+
+def _require_local_references(schema: dict[str, Any]) -> None:
+    from jsonschema_specifications import REGISTRY as DRAFTS
+    from referencing import Resource
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    pending = [(root, DRAFTS.resolver_with_root(root))]
+    while pending:
+        part, resolver = pending.pop()
+        pending += [(child, resolver.in_subresource(child)) for child in part.subresources()]
+        if isinstance(part.contents, dict) and (reference := part.contents.get("$ref")):
+            try:
+                resolver.lookup(reference)
+            except Unresolvable:
+                raise InputError(
+                    f"the schema's $ref {reference!r} is not in the schema, and nothing is fetched; "
+                    "put it under $defs"
+                ) from None
