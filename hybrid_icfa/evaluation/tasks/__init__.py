@@ -23,6 +23,7 @@ _TASKS = {
     "svamp": "arithmetic:SVAMP",
     "blocksworld": "blocksworld:BLOCKSWORLD",
     "game24": "game24:GAME24",
+    "ifeval": "ifeval:IFEVAL",
 }
 NAMES = tuple(_TASKS)
 
