@@ -1,11 +1,9 @@
-"""Readers of a text's final answer. Pass one as `answer=` to make the output a weighted vote."""
+"""Reads a number, a box or an option from the text of an answer."""
 
 import re
 from fractions import Fraction
 
 from hybrid_icfa.models.protocol import without_thinking
-
-__all__ = ["boxed", "choice", "number"]
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d{1,60})(?:\.\d{1,60})?|\.\d{1,60}"
 _NUMBER = re.compile(
@@ -48,7 +46,7 @@ def number(text: str) -> int | float | None:
     if box is not None:
         value = box.rpartition("=")[2]
         return _plain_number(value) if len(_numbers(value)) == 1 else None
-    for stated in _stated_answers(text):
+    for stated in stated_answers(text):
         value = _ASIDE.split(stated, maxsplit=1)[0].rpartition("=")[2]
         if _numbers(value):
             return _plain_number(value)
@@ -69,7 +67,7 @@ def boxed(text: str) -> str | None:
 def choice(text: str) -> str | None:
     """The capital letter, A to J, of the option that a multiple-choice answer picks."""
     text = without_thinking(text)
-    for stated in (boxed(text) or "", *_stated_answers(text)):
+    for stated in (boxed(text) or "", *stated_answers(text)):
         if option := _OPTION.match(stated):
             return "".join(option.groups("")).upper()
     named = {"".join(groups) for groups in _MENTION.findall(text)}
@@ -78,7 +76,7 @@ def choice(text: str) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def _stated_answers(text: str) -> list[str]:
+def stated_answers(text: str) -> list[str]:
     """What follows each "the answer is" or "Answer:", latest first."""
     return [_OPENING.sub("", stated, count=1) for stated in _ANSWER_LABEL.split(text)[:0:-1]]
 
