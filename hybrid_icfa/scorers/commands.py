@@ -38,18 +38,25 @@ class _Run:
     env: dict[str, str] = field(repr=False)
 
     async def __call__(self, text: str) -> Score:
-        env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | self.env
         async with free_core():
-            with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as stdin:
+            with (
+                tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name,
+                tempfile.TemporaryFile() as stdin,
+            ):
                 folder = Path(name)
                 content = self.extract(text).encode(errors="replace")
                 self._furnish(folder, content)
                 stdin.write(b"" if self.file else content)
                 stdin.seek(0)
+                env = self._environment(folder)
                 ended = await run_limited(
                     self.argv, folder=folder, stdin=stdin, env=env, seconds=self.seconds
                 )
-        return self._score(ended._replace(output=ended.output.replace(f"{name}/", "")))
+        return self._score(ended._replace(output=ended.output.replace(f"{folder}/", "")))
+
+    def _environment(self, folder: Path) -> dict[str, str]:
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        return inherited | {"PYTHONPATH": str(folder)} | self.env  # or tests/ could not import the file
 
     def _furnish(self, folder: Path, content: bytes) -> None:
         for path in self.beside:

@@ -58,6 +58,7 @@ def _process_group(
 ) -> Iterator[tuple[subprocess.Popen[bytes], IO[bytes]]]:
     with subprocess.Popen(
         argv,
+        bufsize=0,
         cwd=folder,
         env=env,
         stdin=stdin,

@@ -93,13 +93,12 @@ class SchemaShape:
 
 
 def _require_local_references(schema: dict[str, Any]) -> None:
-    from jsonschema_specifications import REGISTRY as DRAFTS
-    from referencing import Resource
+    from referencing import Registry, Resource
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
-    pending = [(root, DRAFTS.resolver_with_root(root))]
+    pending = [(root, Registry[Any]().resolver_with_root(root))]
     while pending:
         part, resolver = pending.pop()
         pending += [(child, resolver.in_subresource(child)) for child in part.subresources()]

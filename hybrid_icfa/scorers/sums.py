@@ -67,10 +67,11 @@ def _soundness(text: str) -> Score:
 
 
 def _claims(text: str) -> Iterator[_Claim]:
-    for line in [*_ANNOTATION.sub("", text).splitlines(), *_ANNOTATION.findall(text)]:
+    """A model that is stuck repeats itself, so each line and equation is read once."""
+    for line in dict.fromkeys([*_ANNOTATION.sub("", text).splitlines(), *_ANNOTATION.findall(text)]):
         for spelling, plain in _SPELLINGS:
             line = spelling.sub(plain, line)
-        for before, after in pairwise(line.split("=")):
+        for before, after in dict.fromkeys(pairwise(line.split("="))):
             left, right = _sum_ending(before), _result_starting(after)
             if left and right and left.is_sum:
                 yield _Claim(left, right)
@@ -98,12 +99,13 @@ def _result_starting(text: str) -> Amount | None:
 
 def _holds(claim: _Claim) -> bool:
     """Allows for rounding either way in the last digit shown, and for a share given as a percentage."""
-    scales = [1, 100, Fraction(1, 100)] if "%" in claim.sum.text + claim.stated.text else [1]
+    value = claim.sum.value
+    values = [value, value * 100, value / 100] if "%" in claim.sum.text + claim.stated.text else [value]
     stated = [claim.stated]
     # A running total goes on from its result, as in "3 * 2 = 6 + 1 = 7".
     if (first := re.match(r"[\d.]+(?= ?[-+*/])", claim.stated.text)) and (result := evaluate(first[0])):
         stated.append(result)
-    return any(_is_about(claim.sum.value * scale, amount) for scale in scales for amount in stated)
+    return any(_is_about(value, amount) for value in values for amount in stated)
 
 
 def _is_about(value: Fraction, stated: Amount) -> bool:

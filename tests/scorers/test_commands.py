@@ -41,6 +41,15 @@ def test_code_is_saved_beside_fresh_copies_of_the_tests(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == [tests]
 
 
+def test_tests_in_a_folder_can_import_the_file(tmp_path):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/check.py").write_text("import solution")
+    check = scorers.command(
+        [sys.executable, "tests/check.py"], file="solution.py", beside=[tmp_path / "tests"]
+    )
+    assert run(check, "pass").passed
+
+
 def test_unittest_gives_partial_credit():
     source = (
         "import unittest\nclass T(unittest.TestCase):\n"
