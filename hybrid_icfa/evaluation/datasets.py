@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hybrid_icfa import answers
 from hybrid_icfa.errors import InputError, require_count
-from hybrid_icfa.evaluation.plan import require_two_arguments
+from hybrid_icfa.evaluation.plan import require_function
 from hybrid_icfa.evaluation.problems import Problem, Question
 from hybrid_icfa.evaluation.rows import Row, read_rows
 from hybrid_icfa.evaluation.tasks.grading import answer_grader, keyword_grader
@@ -45,7 +45,7 @@ def read_problems(
     if limit is not None:
         require_count("limit", limit)
     if grader is not None:
-        require_two_arguments("the grader", grader, "the text and the row")
+        require_function("the grader", grader, "the text", "the row")
     path, own = Path(path).expanduser(), tuple(scorers)
     problems, lines, golds = [], dict[str, int](), set[str]()
     for number, (line, row) in enumerate(read_rows(path), 1):
@@ -67,7 +67,7 @@ def customised(problem: Problem, scorers: Sequence[Scorer], grader: RowGrader | 
     question = _with_scorers(problem.question, scorers)
     if grader is None:
         return replace(problem, question=question)
-    require_two_arguments("the grader", grader, "the text and the row")
+    require_function("the grader", grader, "the text", "the row")
     row = {"id": problem.id, "prompt": problem.question.prompt, "answer": problem.reference}
     return replace(problem, question=question, grade=partial(_by_row, grader, row))
 

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from hybrid_icfa.concurrency import run_sync
@@ -59,11 +60,11 @@ class MeteredModel:
         return (await self.complete(request)).text
 
     async def complete(self, request: Request) -> Reply:
-        return await self._on_our_loop(self._write(request))
+        return await self._on_our_loop(partial(self._write, request))
 
     def also_metering(self, judge: Model) -> Model:
         """A judge's own model, under the same budget."""
-        return _Judge(judge.name, lambda request: self._on_our_loop(self._send(judge, request)))
+        return _Judge(judge.name, lambda request: self._on_our_loop(partial(self._send, judge, request)))
 
     async def close(self) -> None:
         """End what the strategy left in flight, so that `usage` is final."""
@@ -72,9 +73,11 @@ class MeteredModel:
             task.cancel()
         await asyncio.gather(*self._in_flight, return_exceptions=True)
 
-    async def _on_our_loop(self, sending: Coroutine[Any, Any, Reply]) -> Reply:
+    async def _on_our_loop(self, send: Callable[[], Coroutine[Any, Any, Reply]]) -> Reply:
         """The meter and the cache belong to the run's loop, whichever loop the strategy calls from."""
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(sending, self._loop))
+        if self._closed:  # a thread cannot be cancelled, and may outlive the loop
+            raise BudgetSpent
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(send(), self._loop))
 
     async def _write(self, request: Request) -> Reply:
         if self._candidates_left < 1:

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -91,8 +92,10 @@ def make_plan(
     listed = _checked(problems)
     # Whether a strategy can run depends on the kinds of scorer and on the vote, not on the wording.
     kinds = {(*map(type, p.question.scorers), p.question.answer is None): p for p in reversed(listed)}
-    for entrant in entrants.values():
-        for problem in kinds.values():
+    for problem in kinds.values():
+        for scorer in filter(callable, problem.question.scorers):
+            require_function("a scorer", scorer, "the text alone")
+        for entrant in entrants.values():
             _require_able(entrant, problem)
     return Plan(task, listed, list(entrants.values()), budget, int(seed), baseline, concurrency)
 
@@ -109,11 +112,12 @@ def require_baseline(baseline: str | None, names: Sequence[str]) -> None:
         raise InputError(f"the baseline {baseline!r} is not among the strategies: {', '.join(names)}")
 
 
-def require_two_arguments(what: str, function: object, arguments: str) -> None:
+def require_function(what: str, function: Any, *arguments: str) -> None:
     try:
-        inspect.signature(function).bind(None, None)  # type: ignore[arg-type]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{what} must be a function of {arguments} ({error})") from None
+        with suppress(ValueError):  # some built-in functions have no signature to read
+            inspect.signature(function).bind(*arguments)
+    except TypeError as error:
+        raise InputError(f"{what} must be a function of {' and '.join(arguments)} ({error})") from None
 
 
 def _entrant(name: object, given: object, budget: Budget) -> Entrant:
@@ -125,7 +129,7 @@ def _entrant(name: object, given: object, budget: Budget) -> Entrant:
     if not isinstance(budget, Budget):
         raise InputError(f"budget must be a Budget, such as Budget(tokens=2000), not {budget!r}")
     if not isinstance(strategy, str | Strategy):
-        require_two_arguments(f"the strategy {name}", strategy, "the question and the model")
+        require_function(f"the strategy {name}", strategy, "the question", "the model")
     return Entrant(name, Strategy(strategy) if isinstance(strategy, str) else strategy, budget)
 
 

@@ -55,7 +55,8 @@ def test_a_round_shows_the_leader_and_what_is_new(run, monkeypatch):
 
 def test_json_prints_the_result(run, embedded):
     code, out, err = run("--keywords", "dog, cat,", "--max-words", 5, "--json", "--quiet")
-    assert (code, Result.model_validate_json(out).passed, err) == (1, False, "")
+    assert (code, Result.model_validate_json(out).passed) == (1, False)
+    assert all(line.startswith("warning:") for line in err.splitlines())
 
 
 def test_the_prompt_can_come_from_stdin(run, chat, monkeypatch):

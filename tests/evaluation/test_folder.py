@@ -1,0 +1,237 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from harness import Seeded, failing_on, outcomes, pet_problems, thrice, write_sample
+
+from hybrid_icfa import Budget, IcfaError, InputError, ModelError, Strategy
+from hybrid_icfa.evaluation import Problem, Question, Variant, evaluate, plan, read_run
+from hybrid_icfa.evaluation.runner import report_on
+
+SAMPLE = Path(__file__).parent / "samples" / "run-format-1"
+STRATEGIES = {"retry": "retry", "own": thrice}
+
+
+def run(out, **changes):
+    arguments = {"problems": pet_problems(), "strategies": STRATEGIES, "model": Seeded(), "task": "pets"}
+    arguments |= changes
+    evaluate(**arguments, out=out)
+    return arguments["model"].requests
+
+
+def test_a_finished_run_sends_nothing_even_without_its_cache(tmp_path):
+    assert run(tmp_path)
+    before = (tmp_path / "attempts.jsonl").read_bytes()
+    (tmp_path / "cache.sqlite").unlink()
+    assert run(tmp_path, concurrency=1, baseline="own") == []
+    assert (tmp_path / "attempts.jsonl").read_bytes() == before
+    assert report_on(tmp_path).baseline == "own"
+
+
+_INTERRUPTED = """
+import os, sys, time
+from harness import *
+
+def fault(request):
+    if len(model.requests) == 9:
+        os.kill(os.getpid(), int(sys.argv[2]))
+        time.sleep(0.3)
+    print(request.seed, request.messages, flush=True)
+
+model = Seeded(fault)
+evaluate(pet_problems(), {"retry": "retry", "own": thrice}, model=model, out=sys.argv[1], task="pets")
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_an_interrupted_run_resumes_to_the_same_results_and_pays_for_nothing_twice(tmp_path, name):
+    number = getattr(signal, name)
+    child = subprocess.run(
+        [sys.executable, "-c", _INTERRUPTED, tmp_path / "broken", str(number.value)],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.default_int_handler
+        ),  # also in a background job
+    )
+    assert child.returncode == -number, child.stderr
+    paid = child.stdout.splitlines()
+    resumed, unbroken = (
+        [f"{r.seed} {r.messages}" for r in run(tmp_path / out)] for out in ("broken", "whole")
+    )
+    assert len(unbroken) > len(paid) >= 9
+    assert sorted(paid + resumed) == sorted(unbroken)
+    assert outcomes(tmp_path / "broken") == outcomes(tmp_path / "whole")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text[:-1],
+        lambda text: text[:-70],
+        lambda text: text[:-70] + b"\0" * 9,
+        lambda t: b"\0" + t,
+    ],
+    ids=["newline", "torn", "zeros", "first line"],
+)
+def test_a_damaged_line_is_made_again_from_the_cache(tmp_path, damage):
+    run(tmp_path)
+    whole, journal = outcomes(tmp_path), tmp_path / "attempts.jsonl"
+    journal.write_bytes(damage(journal.read_bytes()))
+    assert len(outcomes(tmp_path)) == len(whole) - 1
+    assert not report_on(tmp_path).finished
+    assert run(tmp_path) == []
+    assert outcomes(tmp_path) == whole
+
+
+def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):
+    class Filling:
+        def __init__(self, file):
+            self.file = file
+
+        def write(self, data):
+            if not (room := 2500 - self.file.seek(0, os.SEEK_END)):
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return self.file.write(data[:room])
+
+        def __getattr__(self, name):
+            return getattr(self.file, name)
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *exception):
+            self.file.close()
+
+    real, model = Path.open, Seeded()
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", lambda *a, **k: Filling(real(*a, **k)) if "ab" in a else real(*a, **k))
+        with pytest.raises(IcfaError, match="No space left"):
+            run(tmp_path / "full", model=model)
+    assert (tmp_path / "full/attempts.jsonl").read_bytes().endswith(b"}\n")
+    assert len(run(tmp_path / "full", model=model)) == len(run(tmp_path / "whole"))
+    assert outcomes(tmp_path / "full") == outcomes(tmp_path / "whole")
+
+
+def _renamed(name):
+    model = Seeded()
+    model.name = name
+    return model
+
+
+def _edited(**changes):
+    first, *rest = pet_problems()
+    return [replace(first, **changes), *rest]
+
+
+@pytest.mark.parametrize(
+    ("change", "difference"),
+    [
+        ({"model": _renamed("other")}, "model was 'seeded', not 'other'"),
+        ({"seed": 1}, "seed was 0, not 1"),
+        ({"budget": Budget(candidates=8)}, "budget.candidates was 32, not 8"),
+        ({"strategies": {**STRATEGIES, "retry": Strategy("retry", rho=0.3)}}, "retry.rho was 0.5, not 0.3"),
+        ({"strategies": {**STRATEGIES, "retry": Variant("retry", Budget(9))}}, "retry.budget was left out"),
+        ({"strategies": {**STRATEGIES, "own": lambda q, model: ""}}, "own.hash was"),
+        ({"strategies": {"retry": "retry"}}, "strategies.own was given"),
+        ({"problems": pet_problems(5)}, "problems was 4, not 5"),
+        ({"problems": _edited(reference="emu")}, "the problems"),
+        ({"problems": _edited(question=Question("Other."))}, "the problems"),
+        ({"problems": _edited(grade=lambda text: True)}, "grader have changed"),
+    ],
+)
+def test_it_refuses_to_resume_with_anything_else_and_says_what(tmp_path, change, difference):
+    run(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.glob("[!.]*")}
+    with pytest.raises(InputError, match=difference):
+        run(tmp_path, **change)
+    assert {path: path.read_bytes() for path in tmp_path.glob("[!.]*")} == before
+
+
+def test_templates_are_known_by_their_content(tmp_path, monkeypatch):
+    def with_templates(folder, text):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "generate.j2").write_text(text)
+        return run(tmp_path / "run", strategies={"mine": Strategy("retry", templates=tmp_path / folder)})
+
+    assert "Please:" in with_templates("here", "Please: {{ task }}")[0].messages[0]["content"]
+    assert with_templates("moved", "Please: {{ task }}") == []
+    with pytest.raises(InputError, match=r"strategies\.mine\.templates\.generate\.j2 was"):
+        with_templates("here", "Now: {{ task }}")
+
+    changed = plan.built_in_templates() | {"refine.j2": "0"}
+    monkeypatch.setattr(plan, "built_in_templates", lambda: changed)
+    with pytest.raises(InputError, match=r": templates\.refine\.j2 was"):
+        with_templates("here", "Please: {{ task }}")
+
+
+def test_a_folder_with_nothing_finished_takes_other_settings(tmp_path):
+    with pytest.raises(ModelError):
+        run(tmp_path, model=failing_on(""), seed=1)
+    run(tmp_path, model=failing_on("Task"), seed=2, problems=pet_problems(9))
+    run(tmp_path)
+    assert [attempt["error"] for attempt in outcomes(tmp_path)] == [None] * 8
+
+
+def test_a_second_run_is_kept_out_but_a_report_is_not(tmp_path):
+    seen = []
+
+    def meanwhile(progress):
+        if progress.done == 3:
+            with pytest.raises(InputError, match="another run is using"):
+                run(tmp_path)
+            seen.append(len(read_run(tmp_path)[1]))
+
+    run(tmp_path, watch=meanwhile)
+    assert (seen, len(outcomes(tmp_path))) == ([3], 8)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("report.html", "Mine.", "holds report.html and is not a run folder"),
+        ("run.json", '{"loss": 1}', "not written by hybrid-icfa"),
+        ("run.json", '{"format_version": 2}', "needs a newer hybrid-icfa"),
+    ],
+)
+def test_a_folder_that_holds_something_else_is_left_alone(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=cause):
+        run(tmp_path)
+    with pytest.raises(IcfaError, match="Not a directory"):
+        run(tmp_path / name)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, text)]
+
+
+def test_stored_weights_are_short(tmp_path):
+    problem = Problem("p", Question("Go.", (lambda text: ord(text[2]) / 7,)), bool)
+    run(tmp_path, problems=[problem], strategies=["algorithmic"], budget=Budget(candidates=100))
+    stored = json.loads((tmp_path / "attempts.jsonl").read_text())["result"]
+    assert sum(stored["rounds"][-1]["weights"]) == pytest.approx(1, abs=1e-3)
+    assert max(len(repr(weight)) for each in stored["rounds"] for weight in each["weights"]) <= 10
+
+
+def test_the_sample_of_format_1_still_opens(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    summary = report_on(folder)
+    assert (summary.setup.format_version, summary.setup.task, summary.finished) == (1, "pets", True)
+    assert [(name, s.problems, s.failures) for name, s in summary.strategies.items()] == [
+        (name, 3, 1) for name in ("direct", "hybrid", "thrice")
+    ]
+
+    def own_texts():
+        return [a.result.text for a in read_run(folder)[1] if a.strategy == "thrice" and a.result]
+
+    stored, model = own_texts(), failing_on("Task", ModelError("this should have come from the cache"))
+    (folder / "attempts.jsonl").unlink()
+    write_sample(folder, model)
+    assert own_texts() == stored != []
