@@ -2,7 +2,7 @@
 
     python evals/report_scale.py PROBLEMS [FOLDER]
 
-Each problem has three attempts, of 1, up to 16 and up to 16 candidates. With FOLDER, the report is kept there.
+Each problem has three attempts: one of a single candidate, and two of up to 16. FOLDER keeps the report.
 """
 
 import random
@@ -18,7 +18,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from hybrid_icfa.evaluation.records import Attempt, Setup
-from hybrid_icfa.evaluation.report import require_scipy, write_report
+from hybrid_icfa.evaluation.report import write_report
+from hybrid_icfa.evaluation.report.statistics import require_scipy
 from hybrid_icfa.values import Candidate, Result, Round, Score, Usage
 
 # For each strategy: its rounds, the candidates in a round, and the chance that one passes.
@@ -90,7 +91,7 @@ def measure_writing(problems: int, folder: Path) -> None:
         budget={"candidates": 16},
         strategies=strategies,
     )
-    require_scipy()
+    require_scipy()  # so that its import is not timed
     with tempfile.TemporaryFile("w+", encoding="utf-8") as stored:
         for problem in range(problems):
             stored.writelines(simulate(problem, name).model_dump_json() + "\n" for name in STRATEGIES)
@@ -108,9 +109,12 @@ def measure_reading(problems: int, folder: Path) -> None:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto("about:blank")
-        with timed("opening the page, until problems are listed"):
-            page.goto((folder / "report.html").resolve().as_uri())
-            page.wait_for_selector("#rows a", state="attached")
+        page.set_default_timeout(120_000)
+        with timed("opening the page, until any problem can be opened"):
+            with timed("opening the page, until problems are listed"):
+                page.goto((folder / "report.html").resolve().as_uri(), wait_until="commit")
+                page.wait_for_selector("#rows a", state="attached")
+            page.wait_for_load_state("domcontentloaded")
         with timed("the first search"):
             page.fill("#search", str(problems - 1))
             page.wait_for_selector(f"#rows a[href='#problem={problems - 1}']", state="attached")

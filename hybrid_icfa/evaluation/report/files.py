@@ -29,9 +29,10 @@ def write_report(
             _replacing(folder / "results.csv") as csv_file,
             _replacing(folder / "summary.json") as json_file,
             _replacing(folder / "report.html") as html_file,
-            tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as spool,
+            tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as listing,
+            tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as details,
         ):
-            spreadsheet, page = Spreadsheet(csv_file), Page(setup, spool)
+            spreadsheet, page = Spreadsheet(csv_file), Page(setup, listing, details)
             for attempt in attempts():
                 tally.add(attempt)
                 spreadsheet.add(attempt)

@@ -31,15 +31,13 @@ const FILTERS = [
 const sharedWords = run.opening.match(/^[^]*\s/)?.[0].length ?? 0;
 const skipped = problems.length > 1 && sharedWords > LONG_OPENING ? sharedWords : 0;
 
-const collator = new Intl.Collator("en", { numeric: true });
-const ordered = problems.toSorted((a, b) => a.position - b.position || collator.compare(a.id, b.id));
 const linkTo = (problem) => `#problem=${encodeURIComponent(problem.id)}`;
-const linked = () => ordered.find((problem) => linkTo(problem) === location.hash);
-let matches = ordered;
+const linked = () => problems.find((problem) => linkTo(problem) === location.hash);
+let matches = problems;
 
 async function findMatches() {
   const [, keep] = FILTERS[byId("filter").selectedIndex];
-  const kept = ordered.filter(({ cells }) => keep(cells));
+  const kept = problems.filter(({ cells }) => keep(cells));
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return kept;
   const all = await questions.all();

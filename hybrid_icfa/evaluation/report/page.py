@@ -45,27 +45,28 @@ class _Shelf:
 
     def flush(self) -> None:
         packed = gzip.compress(f"[{','.join(self._waiting)}]".encode(), compresslevel=4, mtime=0)
-        attributes = f'type="application/gzip" data-shelf="{self._name}" data-start="{self._start}"'
-        self._spool.write(f"<script {attributes}>{base64.b64encode(packed).decode()}</script>\n")
+        attributes = f'data-shelf="{self._name}" data-start="{self._start}"'
+        # Chromium reads text in a template much faster than in a script.
+        self._spool.write(f"<template {attributes}>{base64.b64encode(packed).decode()}</template>\n")
         self._start += len(self._waiting)
         self._waiting, self._size = [], 0
 
 
 class Page:
-    def __init__(self, setup: Setup, spool: IO[str]) -> None:
-        self._spool = spool
+    """`listing` and `details` are scratch files. The details go last, so the list works sooner."""
+
+    def __init__(self, setup: Setup, listing: IO[str], details: IO[str]) -> None:
+        self._listing, self._details = listing, details
         self._strategies = list(setup.strategies)
-        self._questions, self._attempts = _Shelf("questions", spool), _Shelf("attempts", spool)
+        self._questions, self._attempts = _Shelf("questions", listing), _Shelf("attempts", details)
         self._cells: dict[str, list[_Cell | None]] = {}
-        self._positions: list[int] = []
         self._opening = ""
 
     def add(self, attempt: Attempt) -> None:
         if attempt.problem not in self._cells:
             openings = [self._opening, attempt.prompt] if self._cells else [attempt.prompt]
-            self._opening = os.path.commonprefix(openings)
+            self._opening = os.path.commonprefix(openings)  # noqa: RUF071 (these are texts, not paths)
             self._questions.add(attempt.model_dump_json(include={"prompt", "reference"}))
-            self._positions.append(attempt.position)
             self._cells[attempt.problem] = [None] * len(self._strategies)
         place = self._attempts.add(attempt.model_dump_json(exclude={"prompt", "reference"}))
         outcome = "failed" if attempt.error is not None else "right" if attempt.correct else "wrong"
@@ -79,14 +80,14 @@ class Page:
             "baseline": self._strategies.index(summary.baseline),
             "curves": [figures.curve for figures in summary.strategies.values()],
             "opening": self._opening,
-            "positions": self._positions,
             "problems": list(self._cells.items()),
         }
-        index = _Shelf("run", self._spool)
+        index = _Shelf("run", self._listing)
         index.add(json.dumps(run))
         for shelf in (self._questions, self._attempts, index):
             shelf.flush()
-        self._spool.seek(0)
+        self._listing.seek(0)
+        self._details.seek(0)
 
         environment = jinja2.Environment(
             autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -98,7 +99,8 @@ class Page:
             chart=Chart.of(summary),
             style=_asset("page.css"),
             script="\n".join(map(_asset, _SCRIPTS)),
-            chunks=self._spool,
+            listing=self._listing,
+            details=self._details,
         )
         file.writelines(parts)
 

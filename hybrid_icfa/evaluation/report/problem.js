@@ -88,7 +88,7 @@ function resultView(result) {
 async function attemptView(cell, strategy) {
   const title = element("h3", {}, run.strategies[strategy]);
   if (!cell) return element("article", { className: "card" }, title, element("p", {}, "Not attempted yet."));
-  const { result, error, usage, seconds } = await attempts.at(cell.place);
+  const { result, error, usage, seconds } = await (await attempts).at(cell.place);
   const outcome = tag(`${MARKS[cell.outcome]} ${cell.outcome}`, cell.outcome);
   return element(
     "article",

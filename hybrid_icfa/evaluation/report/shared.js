@@ -15,7 +15,7 @@ const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"
 const MARKS = { right: "✓", wrong: "✗", failed: "!" };
 
 async function unpack(chunk) {
-  const binary = atob(chunk.textContent);
+  const binary = atob(chunk.content.textContent);
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
   const json = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).text();
@@ -26,7 +26,7 @@ async function unpack(chunk) {
 
 // A list that is stored in chunks. A chunk is unpacked when it is first needed.
 function shelf(name) {
-  const chunks = [...document.querySelectorAll(`script[data-shelf=${name}]`)].map((node) => ({
+  const chunks = [...document.querySelectorAll(`template[data-shelf=${name}]`)].map((node) => ({
     node,
     start: Number(node.dataset.start),
   }));
@@ -51,11 +51,14 @@ function latest(load, draw) {
 }
 
 const questions = shelf("questions");
-const attempts = shelf("attempts");
+// The attempts are most of the file. They follow this script, which may run before they have been read.
+const attempts = new Promise((resolve) => {
+  if (document.readyState === "loading") addEventListener("DOMContentLoaded", resolve);
+  else resolve();
+}).then(() => shelf("attempts"));
 const run = await shelf("run").at(0);
 const problems = run.problems.map(([id, cells], place) => ({
   id,
   place,
-  position: run.positions[place],
   cells: cells.map((cell) => cell && { outcome: cell[0], cost: cell[1], warned: cell[2], place: cell[3] }),
 }));

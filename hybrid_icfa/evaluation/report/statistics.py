@@ -41,7 +41,7 @@ _UNBOUNDED = Interval(-math.inf, math.inf)
 
 
 def require_scipy() -> Any:
-    """Import scipy on use. Call this before a run, so that no tokens are spent without it."""
+    """scipy is slow to import, and an extra, so it is imported on use."""
     try:
         import scipy.optimize
         import scipy.special
@@ -177,7 +177,7 @@ def cost_per_solve_difference_interval(
 
 
 def _padded(costs: _Floats, correct: _Floats, outcomes: tuple[int, int]) -> tuple[_Floats, _Floats]:
-    """Adds a solve and a miss at the mean cost. Else 10 of 10 would be resampled as if no miss could occur."""
+    """Add a solve and a miss at the mean cost, or 10 of 10 would be resampled as if it could not miss."""
     return np.append(costs, [costs.mean()] * len(outcomes)), np.append(correct, outcomes)
 
 

@@ -29,7 +29,7 @@ def percent(share: float | None) -> str:
 def amount(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.1f}" if abs(value) >= 1 else f"{value:.2g}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.1f}" if abs(value) >= 1 else f"{value:.2g}"
 
 
 def span(bounds: Bounds, write: Format = amount) -> str:
@@ -52,16 +52,15 @@ def cautions(summary: Summary) -> Iterator[str]:
             f"The run is unfinished, with {done:,} of {planned} done. "
             "Each comparison uses only the problems that both strategies attempted."
         )
-    for name, figures in summary.strategies.items():
-        if figures.failures:
-            error = figures.first_error or ""
-            yield (
-                f"{name} failed on {figures.failures:,} of {count(figures.problems, 'problem')}. "
-                "A failure counts as wrong, and its tokens are charged. "
-                f"One error was: {error[:_ERROR_LENGTH]}{'…' if error[_ERROR_LENGTH:] else ''}"
-            )
-        if figures.usage_estimated:
-            yield f"The tokens of {name} are partly estimated, since the server left some unreported."
+    if failing := [figures for figures in summary.strategies.values() if figures.failures]:
+        error = failing[0].first_error or ""
+        yield (
+            f"{count(sum(figures.failures for figures in failing), 'attempt')} failed. "
+            "A failure counts as wrong, and its tokens are charged. "
+            f"One error was: {error[:_ERROR_LENGTH]}{'…' if error[_ERROR_LENGTH:] else ''}"
+        )
+    if estimated := [name for name, figures in summary.strategies.items() if figures.usage_estimated]:
+        yield f"The server left some tokens unreported, so they are estimated for {', '.join(estimated)}."
 
 
 def findings(comparison: Comparison) -> list[Finding]:
@@ -103,7 +102,8 @@ def _finding(measure: str, change: Difference, evidence: str, *, better: Verdict
 def _change(change: Difference, write: Format, unit: str) -> str:
     if change.difference is None:
         return "at least one of the two solved nothing."
-    return f"{write(change.difference)} {unit} ({span(change.interval, write) or 'too little data for an interval'})."
+    interval = span(change.interval, write) or "too little data for an interval"
+    return f"{write(change.difference)} {unit} ({interval})."
 
 
 def _signed(value: float | None) -> str:

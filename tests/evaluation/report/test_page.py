@@ -28,7 +28,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens the report of some attempts offline. Any error, breach of the policy or request fails the test."""
+    """Opens the report of some attempts offline. An error, a policy breach or a request fails the test."""
     context = browser.new_context(offline=True)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
@@ -105,13 +105,13 @@ def test_markup_stays_text_everywhere(visit):
     assert page.text_content("dialog").count(MARKUP) == 12
     assert page.text_content("#setup").count(MARKUP) == 5
     assert (page.text_content("h1"), page.title().startswith(MARKUP)) == (MARKUP, True)
-    assert page.locator("#planted, img, script:not([type])").count() == 0
+    assert (page.locator("#planted, img").count(), page.locator("script").count()) == (0, 1)
     assert page.evaluate("window.ran") is None
 
 
 def test_the_list_is_searched_filtered_and_paged_across_chunks(visit, monkeypatch):
     monkeypatch.setattr(page_module, "_CHUNK_BYTES", 400)
-    attempts = series("b", "110" * 20)[::-1] + series("a", "10" * 30)
+    attempts = series("b", "110" * 20) + series("a", "10" * 30)[::-1]
     page = visit(attempts, baseline="a")
     ids = page.locator("#rows a b")
     expect(ids).to_have_text([str(n) for n in range(25)])
@@ -154,11 +154,6 @@ def test_previews_skip_shared_instructions_and_a_phone_needs_no_sideways_scroll(
     expect(page.locator("dialog")).to_be_visible()
     boxes = page.locator("html, .scroll, dialog")
     assert boxes.evaluate_all("boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length") == 0
-
-
-def test_problems_are_listed_in_the_order_of_the_run(visit):
-    page = visit([attempt("ant", "a", position=1), attempt("bee", "a", position=0)])
-    expect(page.locator("#rows a b")).to_have_text(["bee", "ant"])
 
 
 def test_an_empty_run_has_a_page(visit):

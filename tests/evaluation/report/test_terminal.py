@@ -6,6 +6,7 @@ from rich.console import Console
 
 from hybrid_icfa.evaluation.report import show
 from hybrid_icfa.evaluation.report.wording import percent
+from hybrid_icfa.values import Usage
 
 
 def shown(summary):
@@ -32,10 +33,12 @@ def test_each_difference_gets_a_plain_sentence(tmp_path):
 
 
 def test_what_weakens_a_run_is_said(tmp_path):
-    text = prose(report(tmp_path, [*series("a", "11"), attempt(0, "b", False, error="HTTP 500")]))
+    failed = attempt(0, "b", False, error="HTTP 500", usage=Usage(completion_tokens=5, estimated=True))
+    text = prose(report(tmp_path, [*series("a", "11"), failed]))
     assert "The run is unfinished, with 3 of 4 attempts done." in text
-    assert "b failed on 1 of 1 problem. A failure counts as wrong" in text
+    assert "1 attempt failed. A failure counts as wrong" in text
     assert "HTTP 500" in text
+    assert "estimated for b." in text
     assert "too little data for an interval" in text
     assert "Cost per solve cannot be compared" in text
 
@@ -45,7 +48,7 @@ def test_names_and_errors_stay_text(tmp_path):
     attempts = [attempt(0, name, False, error=name), attempt(0, "b")]
     text = shown(report(tmp_path, attempts, task=name, model=name))
     assert not set("\x1b\x9b\u202e🐕") & set(text)
-    assert text.count(r"[/b]:dog:\x1b[2J\x9b\u202e") >= 5
+    assert text.count(r"[/b]:dog:\x1b[2J\x9b\u202e") >= 4
 
 
 @pytest.mark.parametrize(("share", "text"), [(0, "0%"), (1e-4, "0.1%"), (0.9999, "99.9%"), (1, "100%")])
