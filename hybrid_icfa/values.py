@@ -18,6 +18,7 @@ StopReason = Literal[
     "settled",
     "top_score",
     "unscored",
+    "stalled",
     "tokens",
     "candidates",
     "requests",

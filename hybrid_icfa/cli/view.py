@@ -23,7 +23,8 @@ _STEPS: dict[Step, str] = {
 _ENDINGS = {
     "passed": "stopped at the first pass",
     "top_score": "stopped at the judge's top score",
-    "unscored": "stopped since the judge gave no scores",
+    "unscored": "stopped since the judge gave no usable scores",
+    "stalled": "stopped since it made no progress",
     "model_error": "stopped since the model failed",
     "done": "done",
 }

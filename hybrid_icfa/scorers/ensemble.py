@@ -24,9 +24,15 @@ class Standing(NamedTuple):
     passed: bool | None
 
 
-def combine(verdicts: Sequence[Verdicts], unfinished: Sequence[bool]) -> list[Standing]:
-    """One standing for each candidate. Being unfinished counts as failing a check."""
+def combine(
+    verdicts: Sequence[Verdicts], unfinished: Sequence[bool], weights: Mapping[str, float] | None = None
+) -> list[Standing]:
+    """One standing for each candidate. Being unfinished counts as failing a check.
+
+    `weights` give each scorer its say in quality, which is otherwise 1. A check gates whatever its weight.
+    """
     names = dict.fromkeys(name for row in verdicts for name in row)
+    says = np.array([(weights or {}).get(name, 1.0) for name in names])
     columns = [[row.get(name) for row in verdicts] for name in names]
     values = np.array([_values(column) for column in columns]).reshape(len(columns), len(verdicts))
     checks = [column for column in columns if any(score and score.passed is not None for score in column)]
@@ -34,7 +40,7 @@ def combine(verdicts: Sequence[Verdicts], unfinished: Sequence[bool]) -> list[St
     gates = [*checks, whole] if any(unfinished) else checks
     if not gates:
         unscored = np.isnan(values).all(axis=0)
-        scores = zip(_quality(values), unscored, strict=True)
+        scores = zip(_quality(values, says), unscored, strict=True)
         return [Standing(None if unknown else float(score), None) for score, unknown in scores]
 
     closeness = np.mean([_credit(gate) for gate in gates], axis=0).round(9)
@@ -42,8 +48,8 @@ def combine(verdicts: Sequence[Verdicts], unfinished: Sequence[bool]) -> list[St
     # Among failures, quality only breaks ties: it is scaled to less than any step in closeness.
     tie_break = np.diff(np.unique(closeness)).min(initial=0.01) / 2
     combined = closeness.copy()
-    combined[passing] += _quality(values[:, passing])
-    combined[~passing] -= tie_break * (1 - _quality(values[:, ~passing]))
+    combined[passing] += _quality(values[:, passing], says)
+    combined[~passing] -= tie_break * (1 - _quality(values[:, ~passing], says))
     return [
         Standing(float(score), bool(passed) if checks else None)
         for score, passed in zip(combined, passing, strict=True)
@@ -60,10 +66,12 @@ def _values(column: _Column) -> Floats:
     return np.clip(values, ordinary.min() - margin, ordinary.max() + margin)  # type: ignore[no-any-return]
 
 
-def _quality(values: Floats) -> Floats:
-    """The mean over the scorers that tell these candidates apart, each stretched to run from 0 to 1."""
-    telling = [_stretched(row) for row in values if np.unique(row[~np.isnan(row)]).size > 1]
-    return np.mean(telling, axis=0) if telling else np.ones(values.shape[1])
+def _quality(values: Floats, says: Floats) -> Floats:
+    """The weighted mean over the scorers that tell these candidates apart, each stretched from 0 to 1."""
+    telling = [i for i, row in enumerate(values) if says[i] and np.unique(row[~np.isnan(row)]).size > 1]
+    if not telling:
+        return np.ones(values.shape[1])
+    return np.average([_stretched(values[i]) for i in telling], axis=0, weights=says[telling])
 
 
 def _credit(check: _Column) -> Floats:

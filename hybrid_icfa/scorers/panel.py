@@ -1,69 +1,85 @@
 """Names the user's scorers, calls them, and turns whatever they return into a `Score`."""
 
-import asyncio
-import inspect
 import math
-import time
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from functools import partial
 from typing import SupportsFloat
 
 import numpy as np
 
-from hybrid_icfa.concurrency import in_thread, on_calling_thread
+import hybrid_icfa.scorers as makers
 from hybrid_icfa.errors import InputError, describe, is_listing
-from hybrid_icfa.scorers.checks import Check, keywords, max_words
+from hybrid_icfa.scorers.batch import Batch, Returned
+from hybrid_icfa.scorers.calling import Caller, Overtime
+from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.ensemble import EXTREME
-from hybrid_icfa.scorers.judge import Judge, self_score
+from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.values import Score
 
-Returned = Score | float | bool | None
 Function = Callable[[str], Returned | Awaitable[Returned]]
-Scorer = Function | Judge
+Scorer = Function | Batch | Judge
 
+_FAILURES = (Exception, SystemExit, Overtime)  # a scorer that runs a candidate's code may exit
 # A sound scorer may raise on any number of bad candidates, but not with these errors from the start.
 _MISTAKES = (TypeError, NameError, ImportError, InputError)
 _PATIENCE = 8
-_QUICK_SECONDS = 0.02
-_MAKERS: tuple[object, ...] = (keywords, max_words, self_score)
+_MOST_HANGS = 4
 
 
 class Panel:
-    """The scorers of one search."""
+    """The scorers of one search.
+
+    Args:
+        seconds: The time that a scorer may take over each text.
+        interruptible: Whether a deadline must be able to leave a sync scorer behind.
+    """
 
     def __init__(
-        self, scorers: Iterable[Scorer], warn: Callable[[str], None], *, interruptible: bool
+        self,
+        scorers: Iterable[Scorer],
+        warn: Callable[[str], None],
+        *,
+        seconds: float | None = None,
+        interruptible: bool = False,
     ) -> None:
         if not is_listing(scorers):
             raise InputError("scorers must be a list; put a single one in brackets")
         self.functions: dict[str, Function] = {}
+        self.batches: dict[str, Batch] = {}
         self.judges: dict[str, Judge] = {}
-        self._interruptible = interruptible  # whether a deadline must be able to leave a sync scorer behind
+        self._seconds = seconds
+        self._new_caller = partial(Caller, seconds=seconds, may_leave=interruptible)
         self._warn = warn
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._callers: dict[str, Caller] = {}
         self._errors: Counter[str] = Counter()
+        self._hangs: Counter[str] = Counter()
         self._last_error: dict[str, BaseException] = {}
         self._working: set[str] = set()
-        self._quick: set[str] = set()
         for scorer in scorers:
             self.add(scorer)
 
     def add(self, scorer: Scorer) -> None:
         name = _unused(_name(scorer), self.names)
-        if any(scorer is maker for maker in _MAKERS):
+        if _is_maker(scorer):
             raise InputError(f"{name} makes a scorer; call it, as in scorers.{name}(...)")
         if isinstance(scorer, Judge):
             self.judges[name] = scorer
+        elif isinstance(scorer, Batch):
+            self.batches[name], self._callers[name] = scorer, self._new_caller(scorer.score)
         elif callable(scorer):
-            self.functions[name] = scorer
+            self.functions[name], self._callers[name] = scorer, self._new_caller(scorer)
         else:
             raise InputError(f"a scorer must be a function of the text, not {scorer!r}")
 
     @property
+    def programmatic(self) -> list[str]:
+        return [*self.functions, *self.batches]
+
+    @property
     def names(self) -> list[str]:
-        return [*self.functions, *self.judges]
+        return [*self.programmatic, *self.judges]
 
     @property
     def requirements(self) -> list[str]:
@@ -78,47 +94,54 @@ class Panel:
     async def score(self, name: str, text: str) -> Score | None:
         try:
             verdict = as_score(await self._call(name, text))
-        except (Exception, SystemExit) as error:  # a scorer that runs a candidate's code may exit
-            self._errors[name] += 1
-            self._last_error[name] = error
-            self._warn(f"The scorer {name} left a candidate unscored: {describe(error)}")
+        except _FAILURES as error:
+            self._note_failure(name, error, texts=1)
             return None
         self._working.add(name)
         return verdict
 
+    async def score_batch(self, name: str, texts: list[str]) -> list[Score | None]:
+        try:
+            verdicts = _as_scores(await self._callers[name].limited(list(texts)), len(texts))
+        except _FAILURES as error:
+            self._note_failure(name, error, texts=len(texts))
+            return [None] * len(texts)
+        self._working.add(name)
+        return verdicts
+
     async def probe(self, start: str) -> dict[str, Score | None]:
         """The quick scorers' verdicts on the start of a text. One that needs a whole text may well raise."""
-        verdicts: dict[str, Score | None] = {name: None for name in self.functions if name in self._quick}
+        verdicts: dict[str, Score | None] = {n: None for n in self.functions if self._callers[n].is_quick}
         for name in verdicts:
-            with suppress(Exception, SystemExit):
+            with suppress(*_FAILURES):
                 verdicts[name] = as_score(await self._call(name, start))
         return verdicts
 
     def require_working(self, *, finished: bool) -> None:
         for name, count in self._errors.items():
             error = self._last_error[name]
-            if name not in self._working and (
-                finished or (count >= _PATIENCE and isinstance(error, _MISTAKES))
-            ):
-                raise InputError(f"the scorer {name} failed on every candidate: {describe(error)}") from error
+            is_mistaken = count >= _PATIENCE and isinstance(error, _MISTAKES)
+            if name not in self._working and (finished or is_mistaken or self._hangs[name] >= _MOST_HANGS):
+                raise InputError(
+                    f"the scorer {name} failed on every candidate: {self._cause(error)}"
+                ) from error
 
     async def _call(self, name: str, text: str) -> object:
-        function = self.functions[name]
+        caller = self._callers[name]
+        return await (caller.inline if isinstance(self.functions[name], Check) else caller.limited)(text)
 
-        def call() -> object:
-            started = time.monotonic()
-            returned = function(text)
-            # One that waits, as for a server or a command, is never counted as quick.
-            if time.monotonic() - started < _QUICK_SECONDS and not inspect.isawaitable(returned):
-                self._quick.add(name)
-            return returned
+    def _note_failure(self, name: str, error: BaseException, *, texts: int) -> None:
+        self._errors[name] += texts
+        self._last_error[name] = error
+        self._warn(f"The scorer {name} left a candidate unscored: {self._cause(error)}")
+        if isinstance(error, Overtime):
+            self._hangs[name] += texts
+            self.require_working(finished=False)  # now, since each further try is slow
 
-        if isinstance(function, Check) or inspect.iscoroutinefunction(function):
-            returned = call()
-        else:
-            async with self._turns[name]:  # so that it need not be thread-safe
-                returned = await (in_thread if self._interruptible else on_calling_thread)(call)
-        return await returned if inspect.isawaitable(returned) else returned
+    def _cause(self, error: BaseException) -> str:
+        if isinstance(error, Overtime):
+            return f"it took over {self._seconds:g} s a text (the strategy's scorer_seconds)"
+        return describe(error)
 
 
 def as_score(returned: object) -> Score | None:
@@ -136,8 +159,21 @@ def as_score(returned: object) -> Score | None:
     return Score(value, passed, None if score.feedback is None else str(score.feedback))
 
 
+def _as_scores(returned: object, count: int) -> list[Score | None]:
+    if not is_listing(returned) or isinstance(returned, Mapping | Set):
+        raise InputError(f"a batch scorer must return a list of scores, not {returned!r:.80}")
+    verdicts = [as_score(one) for one in returned]
+    if len(verdicts) != count:
+        raise InputError(f"it gave {len(verdicts)} scores for {count} texts")
+    return verdicts
+
+
+def _is_maker(scorer: object) -> bool:
+    return any(scorer is getattr(makers, name) for name in makers.__all__)
+
+
 def _name(scorer: object) -> str:
-    if isinstance(scorer, Check | Judge):
+    if isinstance(scorer, Check | Batch | Judge):
         return scorer.name
     function = scorer.func if isinstance(scorer, partial) else scorer
     return str(getattr(function, "__name__", type(function).__name__)).strip("<>")

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Set
 
-from hybrid_icfa.concurrency import run_sync, together
+from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError, is_listing, require_count
 from hybrid_icfa.models import Model
 from hybrid_icfa.prompting.replies import wording
@@ -17,7 +17,8 @@ from hybrid_icfa.strategies.outcome import conclude
 from hybrid_icfa.strategies.search import Progress, Search
 from hybrid_icfa.strategies.settings import BLIND, PROMPTED, Strategy
 from hybrid_icfa.strategies.single import single_reply
-from hybrid_icfa.strategies.writing import run_scorers
+from hybrid_icfa.strategies.suspicion import warn_of_small_judges
+from hybrid_icfa.strategies.writing import score_pool
 from hybrid_icfa.values import AnswerReader, Budget, Result, Score
 
 _DEFAULT_BUDGET = Budget()
@@ -98,12 +99,12 @@ def prepare(
     if settings.name in BLIND:
         panel.judges.clear()
     elif settings.name == "algorithmic":
-        if not panel.functions and answer is None:
+        if not panel.programmatic and answer is None:
             raise InputError("algorithmic needs a programmatic scorer, or an answer to vote on")
         if panel.judges:
             search.warn("algorithmic sends no protocol prompt, so self_score was left out.")
             panel.judges.clear()
-    elif not panel.judges and (settings.name in PROMPTED or not panel.functions):
+    elif not panel.judges and (settings.name in PROMPTED or not panel.programmatic):
         panel.add(Judge())
         # Tokens buy more as further votes than as judgments.
         search.judge_breaks_ties = search.is_vote and settings.name == "hybrid"
@@ -116,6 +117,7 @@ async def run(search: Search, model: Model, watch: Callable[[Progress], None] | 
     if not isinstance(model, Model):
         raise InputError(f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}")
     search.start(model, watch)
+    warn_of_small_judges(search)
     steps = _OWN_STEPS.get(search.strategy.name, focusing_loop)
     try:
         async with asyncio.timeout(search.budget.seconds) as deadline:
@@ -158,7 +160,8 @@ def rerank(
         search.pool.add(text, round=0, move="given", verdicts={name: ready[name][index] for name in ready})
 
     async def score_all() -> Result:
-        await together(run_scorers(search, text) for text in listed)
+        warn_of_small_judges(search)
+        await score_pool(search)
         await judge_contenders(search)
         return conclude(search, "done")
 

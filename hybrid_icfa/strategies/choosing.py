@@ -16,7 +16,8 @@ def weigh(candidates: Sequence[Candidate], strategy: Strategy, usage: Usage) -> 
     if not is_weighted(strategy):
         leader = _favourite(candidates, strategy)
         return Round(beta=None, ess=None, weights=[float(c is leader) for c in candidates], usage=usage)
-    focus = focused(_scores(candidates), strategy)
+    voting = any(candidate.answer is not None for candidate in contenders(candidates))
+    focus = focused(_scores(candidates), strategy, voting=voting)
     return Round(beta=focus.beta, ess=focus.ess, weights=focus.weights.tolist(), usage=usage)
 
 

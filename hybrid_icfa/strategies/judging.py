@@ -4,6 +4,8 @@ from hybrid_icfa.concurrency import together
 from hybrid_icfa.prompting.replies import CRITERIA_SCHEMA, VERDICT_SCHEMA, Verdict, read_criteria
 from hybrid_icfa.strategies.choosing import contenders, leading_answers
 from hybrid_icfa.strategies.search import Search
+from hybrid_icfa.strategies.settings import STEERED
+from hybrid_icfa.strategies.suspicion import next_audit
 from hybrid_icfa.values import Message, Score
 
 _PATIENCE = 4
@@ -16,6 +18,7 @@ async def judge_contenders(search: Search) -> None:
     search.begin("evaluate")
     max_tokens = search.limits.for_batch("judging", len(jobs), search.meter.tokens_left)
     await together(_evaluate(search, name, text, max_tokens) for name, text in jobs)
+    await together(_audit(search, name, max_tokens) for name in able_judges(search))
 
 
 def judgments_owed(search: Search) -> list[tuple[str, str]]:
@@ -37,9 +40,17 @@ def judgments_owed(search: Search) -> list[tuple[str, str]]:
 
 
 def able_judges(search: Search) -> list[str]:
-    """Leaves out a judge whose first several replies all held no score."""
-    verdicts = {name: search.pool.verdicts_of(name) for name in search.panel.judges}
+    """Leaves out a judge that has no say, or whose first several replies all held no score."""
+    verdicts = {
+        name: search.pool.verdicts_of(name) for name in search.panel.judges if search.pool.has_say(name)
+    }
     return [name for name, given in verdicts.items() if any(given) or len(given) < _PATIENCE]
+
+
+def _requirements(search: Search) -> list[str]:
+    """What the writer was told beside the task. Without it, a judge might fault a text for obeying."""
+    told = search.panel.requirements if search.strategy.name in STEERED else []
+    return [requirement for requirement in told if requirement not in search.task.request]
 
 
 async def _state_criteria(search: Search) -> None:
@@ -60,8 +71,16 @@ async def _state_criteria(search: Search) -> None:
         search.warn("The model stated no readable criteria, so candidates are judged on the task alone.")
 
 
+async def _audit(search: Search, name: str, max_tokens: int) -> None:
+    while (text := next_audit(search, name)) is not None:
+        await _evaluate(search, name, text, max_tokens)
+        if not search.pool.verdicts[text].get(name):
+            return
+
+
 async def _evaluate(search: Search, name: str, text: str, max_tokens: int) -> None:
-    judge, task = search.panel.judges[name], search.task.transcript
+    judge = search.panel.judges[name]
+    task = "\n".join(filter(None, [search.task.transcript, *_requirements(search)]))
     criteria = judge.criteria or search.stated_criteria or ()
     prompt = search.templates.render("evaluate", task=task, criteria=criteria, candidate=text)
     messages = [Message(role="user", content=prompt)]

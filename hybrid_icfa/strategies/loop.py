@@ -2,8 +2,10 @@
 
 from hybrid_icfa.strategies.judging import judge_contenders
 from hybrid_icfa.strategies.moves import plan_round
+from hybrid_icfa.strategies.safeguards import stalled
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.stopping import decided, limit_reached, round_size
+from hybrid_icfa.strategies.suspicion import review_scorers
 from hybrid_icfa.strategies.writing import write_round
 from hybrid_icfa.values import StopReason
 
@@ -25,7 +27,8 @@ async def focusing_loop(search: Search) -> StopReason:
             continue
         empty_rounds = 0
         await judge_contenders(search)  # steps 2 and 3
+        review_scorers(search)
         search.close_round()  # the ensemble, and Algorithm 1
-        if reason := decided(search):
+        if reason := decided(search) or stalled(search):
             return reason
     return limit

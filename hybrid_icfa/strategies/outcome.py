@@ -4,17 +4,21 @@ from hybrid_icfa.errors import ModelError
 from hybrid_icfa.strategies.choosing import choose
 from hybrid_icfa.strategies.judging import judgments_owed
 from hybrid_icfa.strategies.search import Search, with_weights
-from hybrid_icfa.strategies.settings import BLIND, is_weighted
+from hybrid_icfa.strategies.settings import BLIND, is_guarded, is_weighted
+from hybrid_icfa.strategies.suspicion import review_scorers
 from hybrid_icfa.values import Candidate, Result, StopReason
 
 _MANY_COPIES = 6
+_MANY_TEXTS = 8
 
 
 def conclude(search: Search, stop_reason: StopReason) -> Result:
     if not search.pool:
         raise search.failure or _no_candidate(search, stop_reason)
     search.panel.require_working(finished=True)
-    if len(search.weighted) < len(search.pool):
+    trusted = dict(search.pool.weights), search.strategy
+    review_scorers(search, finished=True)
+    if len(search.weighted) < len(search.pool) or trusted != (search.pool.weights, search.strategy):
         search.close_round()
 
     strategy = search.strategy
@@ -31,7 +35,7 @@ def conclude(search: Search, stop_reason: StopReason) -> Result:
         passed=chosen.passed,
         stop_reason=stop_reason,
         usage=search.meter.usage,
-        warnings=search.warnings + _closing_warnings(search, chosen),
+        warnings=search.warnings + _closing_warnings(search, chosen, stop_reason),
         criteria=search.criteria,
         rounds=search.rounds,
         candidates=candidates,
@@ -44,7 +48,7 @@ def _no_candidate(search: Search, stop_reason: StopReason) -> ModelError:
     return ModelError(" ".join([f"the model gave no answer{cause}.", *search.warnings[:3]]))
 
 
-def _closing_warnings(search: Search, chosen: Candidate) -> list[str]:
+def _closing_warnings(search: Search, chosen: Candidate, stop_reason: StopReason) -> list[str]:
     warnings = []
     for name in search.panel.names:
         verdicts = search.pool.verdicts_of(name)
@@ -58,10 +62,14 @@ def _closing_warnings(search: Search, chosen: Candidate) -> list[str]:
         )
     if search.strategy.name != "prompted_single" and judgments_owed(search):
         warnings.append("The budget ran out before every candidate was judged.")
-    if len(search.pool) >= _MANY_COPIES and len(search.pool.verdicts) == 1:
+    texts = len(set(search.pool.texts))
+    if len(search.pool) >= _MANY_COPIES and texts == 1 and stop_reason != "settled":
         warnings.append(
             f"All {len(search.pool)} candidates are the same text, so they are no independent evidence."
         )
+    is_flat = texts >= _MANY_TEXTS and len({candidate.score for candidate in search.weighted}) == 1
+    if is_flat and chosen.passed is False and is_guarded(search.strategy):
+        warnings.append("The scores are flat: no text came closer than another. Partial credit would steer.")
     if chosen.cut_off:
         warnings.append("The chosen text was cut off; allow more tokens.")
     if search.is_vote and chosen.answer is None:

@@ -19,10 +19,18 @@ class Pool:
         self.verdicts: defaultdict[str, dict[str, Score | None]] = defaultdict(dict)
         # Time can run out on a scorer that would have failed the text, so these do not pass.
         self.being_scored: set[str] = set()
+        self.weights: dict[str, float] = {}  # of the scorers that are calibrated, or have lost their say
         self._candidates: list[Candidate] = []
 
     def __len__(self) -> int:
         return len(self._candidates)
+
+    @property
+    def texts(self) -> list[str]:
+        return [candidate.text for candidate in self._candidates]
+
+    def has_say(self, name: str) -> bool:
+        return self.weights.get(name) != 0
 
     def add(self, text: str, *, cut_off: bool = False, **fields: Any) -> None:
         answer = None if cut_off else self._answer(text)
@@ -32,7 +40,8 @@ class Pool:
         """The candidates with the ensemble's scores, from all scorers or only those named."""
         everything = [candidate.verdicts | self.verdicts[candidate.text] for candidate in self._candidates]
         verdicts = [{name: row[name] for name in row if by is None or name in by} for row in everything]
-        standings = combine(verdicts, [c.cut_off or c.text in self.being_scored for c in self._candidates])
+        unfinished = [c.cut_off or c.text in self.being_scored for c in self._candidates]
+        standings = combine(verdicts, unfinished, self.weights)
         return [
             candidate.model_copy(update={"verdicts": row, **standing._asdict()})
             for candidate, row, standing in zip(self._candidates, verdicts, standings, strict=True)
@@ -41,6 +50,18 @@ class Pool:
     def verdicts_of(self, name: str) -> list[Score | None]:
         """One for each distinct text that this scorer was asked about."""
         return [row[name] for row in self.verdicts.values() if name in row]
+
+    def qualities(self) -> dict[str, dict[str, float]]:
+        """For each scorer that is no check, its value for each distinct text that it scored."""
+        columns: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        checks = set()
+        for candidate in self._candidates:
+            for name, verdict in (candidate.verdicts | self.verdicts[candidate.text]).items():
+                if verdict and verdict.passed is None:
+                    columns[name][candidate.text] = verdict.value
+                elif verdict:
+                    checks.add(name)
+        return {name: column for name, column in columns.items() if name not in checks}
 
     def _answer(self, text: str) -> Hashable | None:
         try:

@@ -50,7 +50,9 @@ class Search:
         self.strategy = strategy
         self.budget = budget
         self.warnings: list[str] = []
-        self.panel = Panel(scorers, self.warn, interruptible=budget.seconds is not None)
+        self.panel = Panel(
+            scorers, self.warn, seconds=strategy.scorer_seconds, interruptible=budget.seconds is not None
+        )
         self.pool = Pool(answer)
         self.templates = Templates(strategy.templates)
         self.limits = ReplyLimits(strategy.max_tokens)
@@ -61,6 +63,8 @@ class Search:
         self.stated_criteria: list[str] | None = None
         self.prefixes: dict[str, list[Prefix]] = {}  # of each text that has been regrown
         self.judge_breaks_ties = False  # and does nothing else
+        self.needs_fresh_round = False  # as a safeguard's fallback
+        self.refreshed_at = 0  # the size of the pool when that last happened
         self.attempts = 0  # a request that gave no candidate still counts against the budget
         self.failure: ModelError | None = None
         self._watch: Callable[[Progress], None] | None = None
@@ -99,6 +103,8 @@ class Search:
         self._report()
 
     def close_round(self) -> None:
+        if len(self.weighted) == len(self.pool):  # no new candidates, so the last round is weighed anew
+            self.rounds.pop()
         candidates = self.steering()
         closed = weigh(candidates, self.strategy, self.meter.usage)
         self.rounds.append(closed)

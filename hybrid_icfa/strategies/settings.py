@@ -18,6 +18,9 @@ NAMES = ("hybrid", *PROMPTED, "algorithmic", *BLIND, "best_of_n", "retry")
 MOVES: tuple[Move, ...] = ("fresh", "hint", "refine", "regrow")
 Output = Literal["refine", "select", "resample"]
 
+# Until a scorer is shown to be good, it may tip a close vote, but not overturn a clear one.
+_VOTE_BETA = 2.0
+
 
 @dataclass(frozen=True)
 class Strategy:
@@ -27,6 +30,7 @@ class Strategy:
         name: `hybrid`, `prompted`, `prompted_single`, `algorithmic`, or a baseline: `direct`, `cot`,
             `self_refine`, `self_consistency`, `best_of_n` or `retry`.
         rho, beta_max, step, clip, temper: As in `focus_weights`, on the ensemble's scores.
+            In a vote, `beta_max` is 2 by default.
         batch_size: The most candidates in a round, which are requested at once.
         moves: The ways in which `hybrid` may make a candidate from a parent.
         confidence: A vote ends once its leader is this likely to stay ahead. With 1 it never does.
@@ -35,6 +39,8 @@ class Strategy:
         temperature: For writing. By default 0.8, or 0 for `direct`, `cot` and `self_refine`.
         max_tokens: The limit on one reply. By default 1,024, raised if no reply ends within it.
         templates: A folder whose files replace the built-in templates of the same name.
+        safeguards: Whether to warn of misleading scores or a stuck search, and fall back. Baselines never do.
+        scorer_seconds: A scorer that takes longer over a text leaves it unscored. `None` is no limit.
     """
 
     name: str = "hybrid"
@@ -46,11 +52,13 @@ class Strategy:
     temper: float = 1.0
     batch_size: int = 4
     moves: Sequence[Move] = MOVES
-    confidence: float = 0.9
+    confidence: float = 0.92
     output: Output = "refine"
     temperature: float | None = None
     max_tokens: int | None = None
     templates: str | os.PathLike[str] | None = None
+    safeguards: bool = True
+    scorer_seconds: float | None = 60
 
     def __post_init__(self) -> None:
         _require_one_of("strategy", self.name, NAMES)
@@ -67,6 +75,10 @@ class Strategy:
             require_number("temperature", self.temperature)
         if self.max_tokens is not None:
             require_count("max_tokens", self.max_tokens)
+        if not isinstance(self.safeguards, bool):
+            raise InputError(f"safeguards must be True or False, not {self.safeguards!r}")
+        if self.scorer_seconds is not None:
+            require_number("scorer_seconds", self.scorer_seconds, high=86_400, above_low=True)
 
 
 def sees_checks(strategy: Strategy) -> bool:
@@ -76,6 +88,11 @@ def sees_checks(strategy: Strategy) -> bool:
 def is_weighted(strategy: Strategy) -> bool:
     """Whether it runs Algorithm 1."""
     return strategy.name in ("hybrid", "algorithmic")
+
+
+def is_guarded(strategy: Strategy) -> bool:
+    """Whether the safeguards watch it. A baseline runs as its authors meant it."""
+    return strategy.safeguards and (is_weighted(strategy) or strategy.name in PROMPTED)
 
 
 def is_voting(strategy: Strategy) -> bool:
@@ -94,11 +111,11 @@ def writing_temperature(strategy: Strategy) -> float:
     return 0 if strategy.name in ("direct", "cot", "self_refine") else 0.8
 
 
-def focused(scores: Floats, strategy: Strategy) -> Focused:
+def focused(scores: Floats, strategy: Strategy, *, voting: bool = False) -> Focused:
     return focus_weights(
         scores,
         strategy.rho,
-        strategy.beta_max,
+        _VOTE_BETA if voting and strategy.beta_max is None else strategy.beta_max,
         step=strategy.step,
         clip=strategy.clip,
         temper=strategy.temper,

@@ -1,11 +1,10 @@
 """`prompted_single`: all four steps of the protocol in one reply."""
 
-from hybrid_icfa.concurrency import together
 from hybrid_icfa.prompting.replies import WholeProtocol, protocol_schema
 from hybrid_icfa.strategies.choosing import best
 from hybrid_icfa.strategies.orders import brief
 from hybrid_icfa.strategies.search import Search
-from hybrid_icfa.strategies.writing import run_scorers
+from hybrid_icfa.strategies.writing import score_pool
 from hybrid_icfa.values import Score, StopReason
 
 
@@ -36,5 +35,5 @@ async def single_reply(search: Search) -> StopReason:
         search.pool.add(steps.final, round=0, move="refine", parent=parent, cut_off=reply.cut_off)
     if not (steps.drafts and steps.final):
         search.warn("The reply did not hold all four steps.")
-    await together(run_scorers(search, candidate.text) for candidate in search.steering())
+    await score_pool(search)
     return "done"

@@ -10,6 +10,7 @@ from hybrid_icfa.values import StopReason
 
 _FIRST_ROUND = 1
 _GROWTH = 0.5
+_HORIZON = 64  # votes beyond this many hardly change the odds
 
 
 def limit_reached(search: Search) -> StopReason | None:
@@ -44,7 +45,7 @@ def ends_search(search: Search, text: str) -> bool:
     """Whether this text, whole and just scored, makes the rest of its round pointless."""
     if search.is_vote or able_judges(search) or _has_open_quality(search) or not sees_checks(search.strategy):
         return False
-    verdicts = [search.pool.verdicts[text].get(name) for name in search.panel.functions]
+    verdicts = [search.pool.verdicts[text].get(name) for name in search.panel.programmatic]
     return bool(verdicts) and all(verdict and verdict.passed for verdict in verdicts)
 
 
@@ -69,20 +70,24 @@ def _worth_asking(search: Search) -> float:
 
 def _votes_to_settle(search: Search) -> int:
     """The fewest further votes that could settle it, which is if all go to the leader."""
-    (_, first), (_, second) = leading_answers(search.weighted)
-    confidence, most = search.strategy.confidence, search.strategy.batch_size
-    enough = (more for more in range(1, most) if focusing.lead_confidence(first + more, second) > confidence)
-    return next(enough, most)
+    most = search.strategy.batch_size
+    return next((more for more in range(1, most) if _lead_is_safe(search, more)), most)
 
 
 def _is_settled(search: Search) -> bool:
     """The count must be clear, and the weights must not point elsewhere."""
-    (leader, first), (_, second) = leading_answers(search.weighted)
-    is_clear = focusing.lead_confidence(first, second) > search.strategy.confidence
-    out_of_reach = search.strategy.confidence < 1 and 0 < search.candidates_left < first - second
-    return (is_clear or out_of_reach) and choose(
-        search.weighted, search.strategy, search.rng
-    ).answer == leader
+    (leader, _), _ = leading_answers(search.weighted)
+    return _lead_is_safe(search) and choose(search.weighted, search.strategy, search.rng).answer == leader
+
+
+def _lead_is_safe(search: Search, more: int = 0) -> bool:
+    """Whether the leader, given `more` votes, would likely still lead if the whole budget were used."""
+    (_, first), (_, second) = leading_answers(search.weighted)
+    first, left = first + more, min(search.candidates_left - more, _HORIZON)
+    if first == second or left < 1:
+        return False
+    to_come = round(left * (first + second) / (search.attempts + more))  # the rest go to other answers
+    return focusing.lead_confidence(first, second, to_come) > search.strategy.confidence
 
 
 def _has_open_quality(search: Search) -> bool:
@@ -90,6 +95,6 @@ def _has_open_quality(search: Search) -> bool:
     if not sees_checks(search.strategy):
         return False
     kinds = (
-        {v.passed is None for v in search.pool.verdicts_of(name) if v} for name in search.panel.functions
+        {v.passed is None for v in search.pool.verdicts_of(name) if v} for name in search.panel.programmatic
     )
     return any(kind != {False} for kind in kinds)

@@ -72,7 +72,7 @@ def test_no_budget_is_ever_overspent(name, batch_size, lengths, tokens, candidat
         (Budget(), "candidates", 32),
         (Budget(candidates=5, tokens=999), "candidates", 5),
         (Budget(requests=6), "requests", 6),
-        (Budget(tokens=101), "tokens", 50),
+        (Budget(tokens=61), "tokens", 30),
     ],
 )
 def test_the_first_limit_reached_ends_the_search(budget, reason, count):

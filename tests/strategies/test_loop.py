@@ -57,7 +57,7 @@ def test_the_ess_floor_sets_how_many_children_the_best_get(rho, children):
         "Write.",
         model=protocol_model(["good!"] * 4 + ["poor"] * 28),
         scorers=[lambda text: Score(len(text), passed=False, feedback="Longer.")],
-        strategy=Strategy(rho=rho, batch_size=32, moves=["hint"]),
+        strategy=Strategy(rho=rho, batch_size=32, moves=["hint"], safeguards=False),
         budget=Budget(candidates=64, seconds=60),
         seed=0,
     )
@@ -243,9 +243,8 @@ def test_sync_and_async_scorers_see_each_text_once_and_never_overlap_themselves(
     async def longer(text):
         return len(text)
 
-    result = asyncio.run(
-        afocus("Write.", model=MockModel(["a", "bb", "a"]), scorers=[exclusive, longer, longer])
-    )
+    model, budget = MockModel(["a", "bb", "a"]), Budget(candidates=6)
+    result = asyncio.run(afocus("Write.", model=model, scorers=[exclusive, longer, longer], budget=budget))
     assert (sorted(seen), result.text, result.warnings) == (["a", "bb"], "bb", [])
     assert list(result.candidates[0].verdicts) == ["exclusive", "longer", "longer_2"]
 

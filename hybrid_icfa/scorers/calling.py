@@ -1,0 +1,114 @@
+"""Calls a user's scorer, sync or async, within a time limit."""
+
+import asyncio
+import inspect
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, NoReturn
+
+from hybrid_icfa.concurrency import in_thread, on_calling_thread
+
+_QUICK_SECONDS = 0.02
+
+
+class Overtime(BaseException):
+    """No `Exception`, so that the scorer's own `except Exception` cannot swallow it."""
+
+
+class Caller:
+    """Makes the calls to one scorer.
+
+    Attributes:
+        is_quick: Whether it has ever answered without waiting, as for a server or a command.
+    """
+
+    def __init__(self, function: Callable[[Any], object], seconds: float | None, *, may_leave: bool) -> None:
+        self.is_quick = False
+        self._function = function
+        self._seconds = seconds
+        self._may_leave = may_leave  # whether a deadline must be able to leave a sync call behind
+        self._turn = asyncio.Lock()
+        self._texts_in_hand = 0
+        self._has_alarm: bool | None = None
+
+    async def inline(self, text: str) -> object:
+        """For the built-in checks, which are quick or keep their own time."""
+        returned = self._timed(text)
+        return await returned if inspect.isawaitable(returned) else returned
+
+    async def limited(self, given: str | list[str]) -> object:
+        count = 1 if isinstance(given, str) else len(given)
+        if inspect.iscoroutinefunction(self._function):
+            returned = self._timed(given)
+        else:
+            async with self._turn:  # so that it need not be thread-safe
+                returned = await self._on_a_thread(partial(self._timed, given), self._allowed(count))
+        if not inspect.isawaitable(returned):
+            return returned
+        self._texts_in_hand += count
+        try:
+            # It may queue its calls, so each gets the time of those before it too.
+            async with _cancelling_after(self._allowed(self._texts_in_hand)):
+                return await returned
+        finally:
+            self._texts_in_hand -= count
+
+    def _allowed(self, texts: int) -> float | None:
+        return self._seconds and self._seconds * texts
+
+    def _timed(self, given: object) -> object:
+        started = time.monotonic()
+        returned = self._function(given)
+        self.is_quick |= time.monotonic() - started < _QUICK_SECONDS and not inspect.isawaitable(returned)
+        return returned
+
+    async def _on_a_thread(self, call: Callable[[], object], seconds: float | None) -> object:
+        """The caller's own if a hang there can be broken off, or else one that can be left behind."""
+        if not self._may_leave:
+            if seconds is None:
+                return await on_calling_thread(call)
+            if self._has_alarm is None:
+                self._has_alarm = await on_calling_thread(_can_set_alarm)
+            if self._has_alarm:
+                return await on_calling_thread(partial(_with_alarm, call, seconds))
+        async with _cancelling_after(seconds):
+            return await in_thread(call)
+
+
+@asynccontextmanager
+async def _cancelling_after(seconds: float | None) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            yield
+    except TimeoutError:
+        if limit.expired():
+            raise Overtime from None
+        raise
+
+
+def _can_set_alarm() -> bool:
+    is_main = threading.current_thread() is threading.main_thread()
+    return is_main and hasattr(signal, "setitimer") and signal.getsignal(signal.SIGALRM) is not None
+
+
+def _with_alarm(call: Callable[[], object], seconds: float) -> object:
+    """An alarm that the program had set already is put off until the call is over."""
+    started = time.monotonic()
+    left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
+    handler = signal.signal(signal.SIGALRM, _ring)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        return call()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, max(left - (time.monotonic() - started), 1e-3), interval)
+
+
+def _ring(*_: object) -> NoReturn:
+    raise Overtime
