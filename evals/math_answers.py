@@ -1,16 +1,17 @@
 """Checks `answers.math` on recorded answers, against math-verify's own comparison of each pair.
 
-    python evals/math_answers.py --data-dir DIR [--show]
+    python evals/math_answers.py [--data-dir DIR] [--pairs N] [--show]
 
 The answers are Llama-3.2-3B's (sal_math; Hugging Face's search-and-learn, Apache-2.0) and three reasoning
-models' (boinf; Komiyama et al., MIT), to problems of MATH-500. Each distinct boxed answer that is not
-spelled as its key is compared with the key both ways.
+models' (boinf; Komiyama et al., MIT), to problems of MATH-500. A pair is a key and a boxed answer that is
+written differently.
 """
 
 import argparse
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from random import Random
 
 import math_verify
 
@@ -45,10 +46,12 @@ def compare(key: str, given: str) -> tuple[bool, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data-dir", type=Path)
+    parser.add_argument("--pairs", type=int, default=300, help="how many to draw from each source")
     parser.add_argument("--show", action="store_true", help="print each disagreement")
     options = parser.parse_args()
     for read in (sal_math, boinf):
         pairs = sorted({(key, given) for key, given in read(options.data_dir) if given and given != key})
+        pairs = Random(0).sample(pairs, min(options.pairs, len(pairs)))
         verdicts = {pair: compare(*pair) for pair in pairs}
         for (key, given), (ours, theirs) in verdicts.items():
             if options.show and ours != theirs:

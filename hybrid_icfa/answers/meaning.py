@@ -25,6 +25,9 @@ _COMMAND_OR_TEXT = re.compile(r"\\(?:text\w*|begin|end|mbox)\{[^{}]*\}|\\[A-Za-z
 _PROSE = re.compile(r"[^\W\d_]{3}|\b(?:is|so|of|no|it)\b|\n", re.IGNORECASE)
 _DELIMITER = re.compile(r"(?<!\\)\$|(?<!\\)\\[()\[\]]|\*\*(?![\d(])|^\*\*")
 _WORDS = re.compile(r"(?:\\text\w*\{)? *([A-Za-z]{3}[A-Za-z ]*)\}?")
+_BRACKETED = re.compile(r"\{[^{}]*\}|\([^()]*\)")
+_EQUALS = re.compile(r"(?<![<>!])=|\\in(?![a-z])")
+_LISTING = re.compile(r"(?<!\\)[,;]|\b(?:and|or)\b|\\q?quad|\\\\")
 _SCIENTIFIC = re.compile(r"^(-?[\d.]+)[eE]([-+]?\d+)$")
 
 
@@ -37,6 +40,8 @@ def math(text: str) -> str | None:
     written = boxed(text) or _bare(text)
     if written is None:
         return _spelling(text[-_LONGEST:]) if text else None
+    if len(written) <= _LONGEST:
+        written = _value(written)
     if re.fullmatch(r"0|-?[1-9][0-9]*", written) or len(written) > _LONGEST:
         return written
     if words := _WORDS.fullmatch(written):  # math-verify would multiply the letters, so "east" = "seat"
@@ -59,6 +64,18 @@ def _bare(text: str) -> str | None:
         if any(map(str.isalnum, maths)) and not _PROSE.search(_COMMAND_OR_TEXT.sub(" ", maths)):
             return maths
     return None
+
+
+def _value(written: str) -> str:
+    """The end of "R(x) = 2x" or "m + n = 5 + 2 = 7". An equation, or a list of them, stays whole."""
+    outside = written
+    while (masked := _BRACKETED.sub(lambda group: "_" * len(group[0]), outside)) != outside:
+        outside = masked
+    signs = list(_EQUALS.finditer(outside))
+    if not signs or (len(signs) > 1 and _LISTING.search(written)):
+        return written
+    is_named = len(signs) > 1 or not re.search(r"^\s*\d|[-+^<>/]|\\[dt]?frac", outside[: signs[0].start()])
+    return (is_named and written[signs[-1].end() :].strip()) or written
 
 
 @functools.lru_cache(maxsize=4096)
