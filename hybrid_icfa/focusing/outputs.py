@@ -43,13 +43,18 @@ def vote(answers: Sequence[A | None], weights: Floats) -> A | None:
     return max(totals, key=lambda answer: round(totals[answer], 12), default=None)
 
 
-def lead_confidence(first: int, second: int) -> float:
-    """The chance, under a flat prior, that an answer with `first` votes is likelier than one with `second`.
+def lead_confidence(first: int, second: int, to_come: int) -> float:
+    """The chance that an answer with `first` votes stays ahead of one with `second`.
 
-    This is the Beta rule of Adaptive-Consistency (Aggarwal et al., 2023), as a binomial sum.
+    The two share `to_come` more votes, at odds that are unknown and have a flat prior. With no end of
+    votes to come, this is the Beta rule of Adaptive-Consistency (Aggarwal et al., 2023).
     """
-    tosses = first + second + 1
-    return 1 - sum(math.comb(tosses, heads) for heads in range(second + 1)) / (1 << tosses)
+    ways = [
+        math.comb(first + won, first) * math.comb(second + to_come - won, second)
+        for won in range(to_come + 1)
+    ]
+    fewest_won = max(0, (second + to_come - first) // 2 + 1)
+    return sum(ways[fewest_won:]) / sum(ways)
 
 
 def estimate(values: ArrayLike, weights: Floats) -> float:

@@ -27,13 +27,12 @@ class Dialect:
     refused: frozenset[str] = frozenset()
     suspected: frozenset[str] = frozenset()
     accepted: frozenset[str] = frozenset()
-    continues: bool = False  # it has gone on from a prefill
+    appends: bool = False  # it has sent the sequel of a prefill
     fresh_starts: int = 0  # the times that it took a prefill for history, and began a new message
 
     @property
     def can_prefill(self) -> bool:
-        is_ignored = not self.continues and self.fresh_starts >= _MOST_FRESH_STARTS
-        return not is_ignored and "prefill" not in self.refused | self.suspected
+        return self.fresh_starts < _MOST_FRESH_STARTS and "prefill" not in self.refused | self.suspected
 
     def fields(self, request: Request) -> dict[str, Any]:
         fields: dict[str, Any] = {
@@ -52,11 +51,12 @@ class Dialect:
         return {name: value for name, value in fields.items() if name not in omitted}
 
     def after_success(self, sent: Mapping[str, Any], reply: Reply) -> "Dialect":
+        appended = reply.continued == "appended"
         return replace(
             self,
             accepted=self.accepted.union(sent),
-            continues=self.continues or reply.continued,
-            fresh_starts=self.fresh_starts + ("prefill" in sent and not reply.continued),
+            appends=self.appends or appended,
+            fresh_starts=0 if appended else self.fresh_starts + ("prefill" in sent and not reply.continued),
         )
 
     def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect | None":

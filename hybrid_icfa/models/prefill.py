@@ -2,16 +2,19 @@
 
 import re
 
+from hybrid_icfa.models.protocol import Continuation
+
 # A prefill ends on a word, so its sequel opens with a space or a mark. A new message never does.
 _SEQUEL = re.compile(r"[\s,.;:!?)\]}’]|'s\b|-\w")
 
 
-def joined(prefill: str, content: str, *, trusted: bool) -> str | None:
-    """The whole text, or `None` if `content` is a new message.
+def continuation(prefill: str, content: str, *, appends: bool) -> Continuation:
+    """llama.cpp repeats the prefill, vLLM appends to it, and others begin a new message.
 
-    llama.cpp repeats the prefill, and vLLM does not. A server that has gone on before is `trusted`
-    to do so again, also where it lengthens the last word or adds nothing.
+    A server that `appends` is trusted to do so also where it lengthens the last word, or adds nothing.
     """
+    if not prefill:
+        return False
     if content.startswith(prefill):
-        return content
-    return prefill + content if trusted or _SEQUEL.match(content) else None
+        return "repeated"
+    return "appended" if appends or _SEQUEL.match(content) else False

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from hybrid_icfa.values import Message, Usage
+
+Continuation = Literal["repeated", "appended", False]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Reply:
     cut_off: bool = False
     tokens: Sequence[Token] = ()
     warnings: Sequence[str] = ()
-    continued: bool = False
+    continued: Continuation = False
 
 
 @runtime_checkable

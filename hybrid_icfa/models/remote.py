@@ -117,7 +117,7 @@ class OpenAIModel:
             reply = read_reply(
                 response.text,
                 replace(request, prefill=fields.get("prefill", "")),
-                continues=self._dialect.continues,
+                appends=self._dialect.appends,
             )
         self._dialect = self._dialect.after_success(fields, reply)
         if "temperature" in fields:

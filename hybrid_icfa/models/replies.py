@@ -6,7 +6,7 @@ import math
 from pydantic import BaseModel, Field
 
 from hybrid_icfa.errors import RetryableError
-from hybrid_icfa.models.prefill import joined
+from hybrid_icfa.models.prefill import continuation
 from hybrid_icfa.models.protocol import Reply, Request, Token, well_formed, without_thinking
 from hybrid_icfa.values import Usage
 
@@ -56,8 +56,8 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
-def read_reply(body: str, request: Request, *, continues: bool = False) -> Reply:
-    """`continues` says that this server has gone on from a prefill before."""
+def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
+    """`appends` says that this server has appended to a prefill before."""
     try:
         completion = _Completion.model_validate(json.loads(body))
     except (ValueError, RecursionError):
@@ -73,8 +73,8 @@ def read_reply(body: str, request: Request, *, continues: bool = False) -> Reply
         content = "".join(part.text for part in content if part.type == "text")
     content = well_formed(content)
     thinking = choice.message.reasoning or choice.message.reasoning_content or ""
-    whole = joined(request.prefill, content, trusted=continues) if request.prefill else None
-    content = whole or content
+    continued = continuation(request.prefill, content, appends=appends)
+    content = request.prefill + content if continued == "appended" else content
     answer = content.strip() if thinking else without_thinking(content)  # the server may have split them
     text = "" if choice.finish_reason == "content_filter" else answer
     cut_off = choice.finish_reason == "length"
@@ -87,7 +87,7 @@ def read_reply(body: str, request: Request, *, continues: bool = False) -> Reply
         warnings.append("The server ignored the token limit, so a token budget may be overspent.")
     if len(" ".join(prompt.split())) > max(4000, usage.prompt_tokens * _MOST_CHARACTERS_PER_TOKEN):
         warnings.append("The server counted very few prompt tokens: it probably cut the prompt to fit.")
-    return Reply(text, usage, cut_off, _tokens(choice.logprobs), warnings, continued=whole is not None)
+    return Reply(text, usage, cut_off, _tokens(choice.logprobs), warnings, continued)
 
 
 def guess_tokens(text: str) -> int:

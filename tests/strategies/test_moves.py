@@ -35,7 +35,7 @@ def test_regrow_keeps_the_good_start_and_asks_for_what_it_lacks(chat, repeats_pr
 
 @pytest.mark.parametrize(
     ("answer", "tries"),
-    [(completion("The cat sat."), 3), (refusal(400, "Unknown parameter: 'continue_final_message'."), 1)],
+    [(completion("Nothing sat."), 3), (refusal(400, "Unknown parameter: 'continue_final_message'."), 1)],
     ids=["starts afresh", "refuses"],
 )
 def test_a_server_that_cannot_go_on_is_not_asked_for_long_and_no_text_is_spliced(chat, answer, tries):
@@ -45,6 +45,12 @@ def test_a_server_that_cannot_go_on_is_not_asked_for_long_and_no_text_is_spliced
         assert (result.passed, result.stop_reason) == (False, "candidates")
         assert "regrow" not in {candidate.move for candidate in result.candidates}
     assert sum("continue_final_message" in body for body in bodies(chat)) == tries
+
+
+def test_a_new_message_that_opens_like_the_prefill_earns_no_trust(chat):
+    replies = itertools.chain(["A dog again."], itertools.repeat("The cat sat."))
+    model = server(chat, lambda start: completion(next(replies)))
+    assert not focus("Write.", model=model, scorers=[PETS], strategy=REGROW).passed
 
 
 def test_regrow_works_from_any_quick_scorers_value_but_spares_a_slow_one(chat):

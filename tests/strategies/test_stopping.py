@@ -34,18 +34,20 @@ def test_a_pass_cancels_the_rest_of_its_round_which_is_still_charged(strategy):
     assert result.usage.prompt_tokens == 4 * len(model.prompts[0].split())
 
 
-@pytest.mark.parametrize(("first", "second", "chance"), [(0, 0, 0.5), (3, 0, 15 / 16), (4, 1, 57 / 64)])
-def test_lead_confidence_is_the_tail_of_a_beta(first, second, chance):
-    assert lead_confidence(first, second) == chance
+@pytest.mark.parametrize(
+    ("first", "second", "to_come", "chance"), [(1, 0, 2, 5 / 6), (5, 2, 2, 1), (3, 0, 2000, 15 / 16)]
+)
+def test_lead_confidence(first, second, to_come, chance):
+    assert lead_confidence(first, second, to_come) == pytest.approx(chance, abs=1e-3)
 
 
 @pytest.mark.parametrize(
     ("replies", "confidence", "samples", "reason"),
     [
-        ("4", 0.9, 3, "settled"),
-        ("4", 0.95, 4, "settled"),
+        ("4", 0.92, 3, "settled"),
+        ("4", 0.97, 4, "settled"),
         ("4", 1, 32, "candidates"),
-        ("45", 0.9, 32, "candidates"),
+        ("4554", 0.92, 32, "candidates"),
     ],
 )
 def test_a_vote_stops_once_it_is_settled(replies, confidence, samples, reason):
