@@ -38,9 +38,9 @@ class Story(NamedTuple):
 
 
 def pose(problem_id: str, problem: WordProblem) -> Problem:
-    prompt = render("number", problem=problem.text)
-    question = Question(prompt, answer=answers.number)
-    return Problem(problem_id, question, answer_grader(prompt, problem.gold), problem.gold)
+    """The bare question: asked for a format too, a small model stops working the problem out."""
+    question = Question(problem.text, answer=answers.number)
+    return Problem(problem_id, question, answer_grader(problem.text, problem.gold), problem.gold)
 
 
 def _pose_story(problem_id: str, story: Story) -> Problem:

@@ -38,20 +38,21 @@ _LANDMARK = re.compile(r"\b(?i:near(?:by| to)?|close to|next to) (?:the )?([A-Z]
 
 
 def _graded(level: str, noun: str, other: str) -> str:
-    """ "High customer rating" or "rating is high", but not the middle of "rating, high prices"."""
+    """Finds "high customer rating" and "rating is high", but not the middle of "rating, high prices"."""
     before = rf"(?:{level})(?: (?:end|range[d]?|level|customers?|consumer|service|star))* (?:{noun})"
     return rf"{before}|(?:{noun}){_LINK} (?:{level})(?! (?:customers? )?(?:{other}))"
 
 
 def _stars(digit: int, word: str) -> str:
-    return rf"(?<!of )(?:{digit}|{word})(?: stars?| (?:out )?of (?:5|five)|/5)|(?:{_RATING}){_LINK} {digit}"
+    count = rf"(?<!out of )(?<!\d of )(?<!out )(?<!/)(?:{digit}|{word})"  # not the 5 of "1 out of 5 stars"
+    return rf"{count}(?: stars?| (?:out of|out|of) (?:5|five)|/5)|(?:{_RATING}){_LINK} {digit}"
 
 
 _WORDINGS = {
     ("eatType", "coffee shop"): r"coffee(?: ?(?:shop|house)s?)?|cafe",
     ("eatType", "pub"): r"pubs?",
     ("eatType", "restaurant"): r"restaurants?",
-    ("food", "English"): r"english|british",
+    ("food", "English"): r"english|british(?! pounds?)",
     ("food", "Fast food"): r"fast ?food",
     **{
         ("food", cuisine): cuisine.lower()
@@ -59,11 +60,11 @@ _WORDINGS = {
     },
     ("area", "riverside"): r"river\w*|water(?:front|side)",
     ("area", "city centre"): r"cent(?:re|er|ral\w*)|downtown|(?:heart|middle) of (?:the )?(?:city|town)",
-    ("priceRange", "cheap"): r"cheap\w*|inexpensive\w*|(?:less than|under|below|lower than) (?:20|twenty)|"
-    + _graded(_LOW, _PRICE, _RATING),
+    ("priceRange", "cheap"): r"(?<!not )(?:cheap(?:ly)?|inexpensive\w*|affordabl[ey])|"
+    r"(?:less than|under|below|lower than) (?:20|twenty)|" + _graded(_LOW, _PRICE, _RATING),
     ("priceRange", "moderate"): r"20 ?(?:to|and)? ?25|mid range[d]?|"
     + _graded(rf"{_MIDDLE}|reasonabl[ey]", _PRICE, _RATING),
-    ("priceRange", "high"): r"(?<!not )expensive\w*|pricey|costly|high end|upscale|"
+    ("priceRange", "high"): r"(?<!not )(?<!moderately )expensive\w*|pricey|costly|high end|upscale|"
     r"(?:more than|over|above|higher than) (?:30|thirty)|30 (?:pounds )?(?:plus|or more|and up)|"
     + _graded(_HIGH, _PRICE, _RATING),
     ("customer rating", "low"): rf"{_stars(1, 'one')}|{_graded(_LOW, _RATING, _PRICE)}",

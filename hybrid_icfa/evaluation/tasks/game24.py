@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.evaluation.tasks.checking import checked_problem, verdict
-from hybrid_icfa.evaluation.tasks.guards import final_part
+from hybrid_icfa.evaluation.tasks.guards import likeliest_lines
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_csv
 from hybrid_icfa.scorers.checks import Check
@@ -19,6 +19,7 @@ from hybrid_icfa.values import Score
 Numbers = tuple[int, ...]
 
 _TARGET = 24
+_DEEPEST_FRACTION = 3
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _SPELLINGS = {
     r"\\left|\\right|\\[,;! ()\[\]]|(?<![\d)])\*\*|\*\*(?![\d(])|^ *(?:\d+[.)]|[-*]) (?=[\d(])": "",
@@ -35,12 +36,13 @@ _EXPRESSION = re.compile(r"-?[\d(](?:[\d()+\-*/^!% ]|\.(?=\d))*")
 
 
 def read_expression(text: str) -> str | None:
-    """The last calculation in the reply's final part."""
-    text = final_part(text)
+    """The calculation that the reply gives as its answer."""
+    text = "\n".join(likeliest_lines(text))
     for spelling, plain in _SPELLINGS.items():
-        text = re.sub(spelling, plain, text, flags=re.MULTILINE)
+        for _ in range(_DEEPEST_FRACTION):
+            text = re.sub(spelling, plain, text, flags=re.MULTILINE)
     # "(1 + 2) * 8 = 3 * 8 = 24" answers with its first side.
-    for line in reversed(text.splitlines()):
+    for line in text.splitlines():
         sides = [side.rstrip(" (!") for side in _EXPRESSION.findall(line)]
         if calculations := [side for side in sides if re.search(r"\d.*[-+*/].*\d", side)]:
             return max(reversed(calculations), key=lambda side: len(re.findall(r"\d+", side)))

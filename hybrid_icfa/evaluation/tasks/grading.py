@@ -5,8 +5,15 @@ import re
 from collections.abc import Callable, Iterable
 
 from hybrid_icfa import answers
-from hybrid_icfa.errors import InputError
-from hybrid_icfa.evaluation.tasks.guards import final_part, is_echo, is_word_list, prose, without_echo
+from hybrid_icfa.errors import InputError, is_listing
+from hybrid_icfa.evaluation.tasks.guards import (
+    final_part,
+    is_echo,
+    is_word_list,
+    likeliest_lines,
+    prose,
+    without_echo,
+)
 from hybrid_icfa.scorers.checks import keywords
 from hybrid_icfa.scorers.words import folded
 
@@ -25,7 +32,7 @@ _IS = r"(?:is|are|was|were)"
 
 def keyword_grader(prompt: str, words: Iterable[str]) -> Grader:
     """Right if the text uses every word. Naming one in a list, a lead-in or an echo is not using it."""
-    listed = list(words)
+    listed = list(words) if is_listing(words) else words
     uses_all = keywords(listed)
 
     def grade(text: str) -> bool:
@@ -60,16 +67,15 @@ def _same_number(given: float | None, gold: float) -> bool:
 
 def _states(text: str, gold: str) -> bool:
     """Merely holding `gold` is not enough, or a list of all the options would be right."""
-    whole = answers.boxed(text) or final_part(text)
-    lines = whole.splitlines() or [""]
-    # Without a label, the conclusion comes last; after one, it comes first.
-    line = lines[-1] if whole == text.strip() else lines[0]
+    text = answers.boxed(text) or re.sub(r"(?i)\banswer is\b(?!:)", "answer:", text)
     wanted = re.escape(_plain(gold) or gold)
     sentence = rf"(?:.*\b{_IS}:? |it's )?(?:an? |the )?{wanted}(?:\. .*|,? because .*)?"
     sentence += rf"|{wanted} {_IS} (?!not\b|wrong\b|incorrect\b).*"
     if _plain(gold) in ("yes", "no", "true", "false"):
         sentence += rf"|{wanted}[,.!:;] (?!(?:or )?(?:yes|no|true|false)\b(?! \w)).*"
-    return any(re.fullmatch(sentence, _plain(part)) for part in (whole, line))
+    return any(
+        re.fullmatch(sentence, _plain(part)) for part in (final_part(text), *likeliest_lines(text)[:1])
+    )
 
 
 def _plain(text: str) -> str:

@@ -9,7 +9,7 @@ from hybrid_icfa.scorers.words import folded, keyword_pattern
 
 _WORD = re.compile(r"\w+")
 _LABEL = re.compile(
-    r"\b(?:answer|final (?:sentence|plan|order))[*_]{0,2}(?: is[*_]{0,2}(?::|(?=\s))| ?:)"
+    r"\b(?:answer|final (?:sentence|plan|order|route))[*_]{0,2}(?: is[*_]{0,2})? ?:"
     r"|^[#*_ ]*(?:final )?answer[*_]* *$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -29,6 +29,12 @@ def final_part(text: str) -> str:
     """What follows the last "Answer:", or the whole reply if there is none."""
     parts = (part.strip("*_ \t\r\n") for part in reversed(_LABEL.split(without_thinking(text))))
     return next(filter(None, parts), "")
+
+
+def likeliest_lines(text: str) -> list[str]:
+    """The final part's lines, the conclusion first. It opens a labelled answer, and ends any other."""
+    lines = final_part(text).splitlines()
+    return lines if _LABEL.search(without_thinking(text)) else lines[::-1]
 
 
 def prose(text: str) -> str:

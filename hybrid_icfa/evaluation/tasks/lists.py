@@ -8,7 +8,7 @@ ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "
 # "Or" joins too, so that a row of alternatives reads as one list, which is no answer.
 _LINKS = "and|or|then|next|finally|last(?:ly)?|followed|by|in|place|finished|to|the|go|move|from"
 _JOINT = re.compile(
-    rf"(?:[^\w.]|\.(?=\s*\d)|\d++(?:\.|st|nd|rd|th)?|\\\w++|\b(?:{_LINKS}|step|{'|'.join(ORDINALS)})\b)*+",
+    rf"(?:\\\w++|[^\w.]|\.(?=\s*\d)|\d++(?:\.|st|nd|rd|th)?|\b(?:{_LINKS}|step|{'|'.join(ORDINALS)})\b)*+",
     re.IGNORECASE,
 )
 _GOES_ON = re.compile(r" (?!to\b|then\b|and\b)[a-z]")

@@ -16,7 +16,7 @@ from hybrid_icfa.values import Score
 
 _PLACED = (
     r"(?:[*_]*(?: (?:finished|finishes|came|comes|is|was|must be|in))+ |[*_]* ?[:(–-] ?)[*_]*"
-    rf"({'|'.join(ORDINALS)}|last|[1-8])(?:st|nd|rd|th)?\b(?![.)] ?[A-Za-z])"
+    rf"({'|'.join(ORDINALS)}|last|[1-8](?![.)] [A-Z]))(?:st|nd|rd|th)?\b"
 )
 
 

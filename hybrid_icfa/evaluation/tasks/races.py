@@ -22,7 +22,7 @@ HOLDS: dict[str, Callable[[int, int], bool]] = {
     "neighbours": lambda a, b: abs(a - b) == 1,
 }
 _LEVELS = {
-    1: (4, ("place",)),
+    1: (4, ("place", "before")),
     2: (4, ("place", "before", "just before")),
     3: (5, ("place", "before", "after", "just before")),
     4: (6, ("before", "after", "just before", "neighbours", "two apart")),
@@ -67,7 +67,10 @@ def draw_race(rng: Random, difficulty: int) -> Race:
             facts = others
     names = sorted(rng.sample(_NAMES, count))
     clues = sorted(Clue(kind, names[a], b if kind == "place" else names[b]) for kind, a, b in facts)
-    return Race(tuple(names), tuple(clues), tuple(names[places.index(place)] for place in range(count)))
+    order = tuple(names[places.index(place)] for place in range(count))
+    if difficulty == 1:  # the smallest models cannot put clues in order
+        clues.sort(key=lambda clue: order.index(clue.runner))
+    return Race(tuple(names), tuple(clues), order)
 
 
 # A set of orders is an integer with one bit for each, so that a clue is applied to all of them in one step.
