@@ -43,7 +43,7 @@ def read_expression(text: str) -> str | None:
             text = re.sub(spelling, plain, text, flags=re.MULTILINE)
     # "(1 + 2) * 8 = 3 * 8 = 24" answers with its first side.
     for line in text.splitlines():
-        sides = [side.rstrip(" (!") for side in _EXPRESSION.findall(line)]
+        sides = [side[0].rstrip(" (!") for side in _EXPRESSION.finditer(line)]
         if calculations := [side for side in sides if re.search(r"\d.*[-+*/].*\d", side)]:
             return max(reversed(calculations), key=lambda side: len(re.findall(r"\d+", side)))
     return None
@@ -64,7 +64,7 @@ def _score(numbers: Numbers, text: str) -> Score:
     expression = read_expression(text)
     if expression is None:
         return verdict("It must end with one expression.")
-    wanted, used = Counter(map(str, numbers)), Counter(re.findall(r"[\d.]+", expression))
+    wanted, used = Counter(map(str, numbers)), Counter[str](re.findall(r"[\d.]+", expression))
     if used != wanted:
         overlap = (used & wanted).total() / (used | wanted).total()
         return verdict(f"It must use each of {', '.join(map(str, numbers))} exactly once.", overlap / 2)
