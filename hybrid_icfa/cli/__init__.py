@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hybrid_icfa.cli.calibrate import calibrate
 from hybrid_icfa.cli.evals import evaluate, report
 from hybrid_icfa.cli.run import run
 from hybrid_icfa.cli.terminal import one_line
@@ -18,6 +19,7 @@ app = typer.Typer(add_completion=False, context_settings={"help_option_names": [
 app.command()(run)
 app.command("eval")(evaluate)
 app.command()(report)
+app.command()(calibrate)
 
 
 @app.callback(invoke_without_command=True)

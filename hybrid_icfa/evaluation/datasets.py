@@ -4,7 +4,7 @@ import ast
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,8 @@ from hybrid_icfa.values import AnswerReader
 RowGrader = Callable[[str, Row], bool]
 
 _GROUPED_DIGITS = re.compile(r"[-−+$€£(]*\d{1,3}(?:[.,'’\s]\d{3})*[.,]?\d*[\s)%$€£]*")
+# What spreadsheets leave in a column of numbers: errors, gaps and an accountant's negatives.
+_SPOILED_NUMBER = re.compile(r"#[A-Z/0]+[!?]?|nan|n/?a|null|\([\d,.]+\)|[\d,.]+-", re.IGNORECASE)
 
 
 def read_problems(
@@ -47,18 +49,25 @@ def read_problems(
     if grader is not None:
         require_function("the grader", grader, "the text", "the row")
     path, own = Path(path).expanduser(), tuple(scorers)
-    problems, lines, golds = [], dict[str, int](), set[str]()
+    problems, lines, golds = [], dict[str, int](), dict[str, int]()
     for number, (line, row) in enumerate(read_rows(path), 1):
         with _naming(f"{path}, line {line}"):
             problem = _problem(row, number, own, grader)
             if lines.setdefault(problem.id, line) != line:
                 raise InputError(f"line {lines[problem.id]} has the id {problem.id!r} too")
         problems.append(problem)
-        golds.add(_gold(row) if _is_plain(row.get("answer")) else "")
+        if problem.reference:
+            golds.setdefault(problem.reference, line)
     if not problems:
         raise InputError(f"{path} holds no problems")
+    spoiled = [gold for gold in golds if _SPOILED_NUMBER.fullmatch(gold)]
+    if spoiled and grader is None and _reader_of(golds.keys() - spoiled) is answers.number:
+        raise InputError(
+            f"{path}, line {golds[spoiled[0]]}: the answer {spoiled[0]!r} is no number, unlike the others; "
+            "write one as in -1234.5, or give a grader"
+        )
     # From the column as a whole: chosen row by row, the kind of vote would hint at that row's answer.
-    vote = _reader_of(golds - {""})
+    vote = _reader_of(golds)
     return [replace(p, question=replace(p.question, answer=vote)) for p in problems[:limit]]
 
 
@@ -113,7 +122,7 @@ def _by_row(grader: RowGrader, row: Row, text: str) -> bool:
     return grader(text, row)
 
 
-def _reader_of(golds: Iterable[str]) -> AnswerReader | None:
+def _reader_of(golds: Collection[str]) -> AnswerReader | None:
     """The reader that loses nothing of any answer: what it reads of each would be graded right."""
     for read in (answers.number, answers.choice):
         if golds and all(read(g) is not None and answer_grader("", g)(f"Answer: {read(g)}") for g in golds):
@@ -133,7 +142,7 @@ def _keywords(cell: object) -> list[str]:
     if isinstance(cell, str):
         cell = re.split(r"[,;|\n]", cell.strip().removeprefix("[").removesuffix("]"))
     listed = cell if isinstance(cell, list) else [cell]
-    return [word for each in listed if (word := _text({"keywords": each}, "keywords"))]
+    return [word for each in listed if (word := _text({"keywords": each}, "keywords").rstrip("."))]
 
 
 def _text(row: Row, column: str) -> str:

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import inspect
 import json
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from importlib import resources
@@ -11,6 +12,8 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from types import CodeType
 from typing import Any
+
+import numpy as np
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.models import Model
@@ -20,7 +23,7 @@ _DIGITS = 16
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(_outline(value)).encode()).hexdigest()[:_DIGITS]
+    return hashlib.sha256(json.dumps(outline(value)).encode()).hexdigest()[:_DIGITS]
 
 
 def problems_hash(problems: Iterable[Problem]) -> str:
@@ -37,10 +40,10 @@ def settings_of(strategy: object) -> dict[str, Any]:
         return {"function": _name(strategy), "hash": digest(strategy)}
     settings = {field.name: getattr(strategy, field.name) for field in fields(strategy)}
     for field in fields(strategy):
-        if "Path" in str(field.type) and settings[field.name] is not None:
+        if "Path" in str(field.type) and isinstance(settings[field.name], str | os.PathLike):
             path = Path(settings[field.name]).expanduser()
             settings[field.name] = _template_hashes(path) if path.is_dir() else _file_hash(path)
-    return {name: _outline(value) for name, value in settings.items()}
+    return {name: outline(value) for name, value in settings.items()}
 
 
 def _template_hashes(folder: Traversable) -> dict[str, str]:
@@ -52,16 +55,18 @@ def _file_hash(file: Traversable) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:_DIGITS]
 
 
-def _outline(value: object) -> object:
+def outline(value: object) -> Any:
     """As much of `value` as is the same in every process: data, names, and the source of functions."""
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, np.generic):  # as a sweep over settings gives
+        return value.item()
     if isinstance(value, list | tuple):
-        return [_outline(item) for item in value]
+        return [outline(item) for item in value]
     if isinstance(value, Mapping):
-        return {str(key): _outline(item) for key, item in value.items()}
+        return {str(key): outline(item) for key, item in value.items()}
     if isinstance(value, functools.partial):
-        return _outline([value.func, value.args, value.keywords])
+        return outline([value.func, value.args, value.keywords])
     if inspect.isfunction(value) or inspect.ismethod(value):
         is_ours = str(value.__module__).startswith("hybrid_icfa.")  # whose wording a release may change
         code = getattr(inspect.unwrap(value), "__code__", value.__code__)
@@ -69,7 +74,7 @@ def _outline(value: object) -> object:
     if hasattr(value, "complete") and isinstance(value, Model):
         return value.name
     if is_dataclass(value) and not isinstance(value, type):
-        return {field.name: _outline(getattr(value, field.name)) for field in fields(value)}
+        return {field.name: outline(getattr(value, field.name)) for field in fields(value)}
     return _name(value)
 
 

@@ -5,12 +5,12 @@ import inspect
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 from hybrid_icfa.errors import InputError, is_listing, require_count
-from hybrid_icfa.evaluation.fingerprints import built_in_templates, problems_hash, settings_of
+from hybrid_icfa.evaluation.fingerprints import built_in_templates, outline, problems_hash, settings_of
 from hybrid_icfa.evaluation.metered import MeteredModel
 from hybrid_icfa.evaluation.problems import Problem, Question
 from hybrid_icfa.evaluation.records import Setup
@@ -59,7 +59,7 @@ class Plan:
             problems=len(self.problems),
             model=model,
             seed=self.seed,
-            budget=asdict(self.budget),
+            budget=outline(self.budget),
             strategies={entrant.name: self._settings(entrant) for entrant in self.entrants},
             templates=built_in_templates(),
             problems_hash=problems_hash(self.problems),
@@ -67,7 +67,7 @@ class Plan:
         )
 
     def _settings(self, entrant: Entrant) -> dict[str, Any]:
-        own_budget = {} if entrant.budget == self.budget else {"budget": asdict(entrant.budget)}
+        own_budget = {} if entrant.budget == self.budget else {"budget": outline(entrant.budget)}
         return settings_of(entrant.strategy) | own_budget
 
 

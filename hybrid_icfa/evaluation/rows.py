@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,16 @@ _DEEPEST = 100
 _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
 
 
-def read_rows(path: Path) -> list[tuple[int, Row]]:
-    """Our own `COLUMNS` are given in lower case, and the others as they were written."""
+def read_rows(path: Path, *, header: Sequence[str] = ("prompt",)) -> list[tuple[int, Row]]:
+    """Our own `COLUMNS` are given in lower case, and the others as they were written.
+
+    A CSV file's header is the first line that names any column of `header`.
+    """
     read = _READERS.get(path.suffix.lower())
     if read is None:
         raise InputError(f"{path} must be one of {', '.join(_READERS)}; a spreadsheet can be saved as CSV")
     try:
-        return list(read(path.read_text(encoding="utf-8-sig")))
+        return list(read(path.read_text(encoding="utf-8-sig"), header))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
@@ -36,7 +39,7 @@ def read_rows(path: Path) -> list[tuple[int, Row]]:
         raise InputError(f"{path}, {error}") from None
 
 
-def _json_rows(text: str) -> Iterator[tuple[int, Row]]:
+def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
     """One array of objects, or objects one after another: files of either kind come under either suffix."""
     text = text.rstrip()
     in_array = text.lstrip().startswith("[") and text.endswith("]")
@@ -70,10 +73,10 @@ def _is_too_deep(row: Row) -> bool:
     return True
 
 
-def _csv_rows(text: str) -> Iterator[tuple[int, Row]]:
+def _csv_rows(text: str, sought: Sequence[str]) -> Iterator[tuple[int, Row]]:
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
     lines = io.StringIO(text).readlines()
-    above, separator = _find_header(lines)
+    above, separator = _find_header(lines, sought)
     reader = csv.reader(lines[above:], delimiter=separator, strict=True, skipinitialspace=True)
     line = above + 1
     try:
@@ -88,14 +91,14 @@ def _csv_rows(text: str) -> Iterator[tuple[int, Row]]:
         raise InputError(f"line {line}: this is not valid CSV ({error}); {hint}") from None
 
 
-def _find_header(lines: list[str]) -> tuple[int, str]:
-    """The first line that names a prompt column, since a title may come above it; and its separator."""
+def _find_header(lines: list[str], sought: Sequence[str]) -> tuple[int, str]:
+    """The first line that names a sought column, since a title may come above it; and its separator."""
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
-            if "prompt" in (_name(cell.strip().strip('"')) for cell in line.split(separator)):
+            if any(_name(cell.strip().strip('"')).lower() in sought for cell in line.split(separator)):
                 return number, separator
     first = next((line.strip() for line in lines if line.strip()), "")
-    raise InputError(f"line 1: no header names a column prompt; the file begins {first[:80]!r}")
+    raise InputError(f"line 1: no header names a column {sought[0]}; the file begins {first[:80]!r}")
 
 
 def _csv_row(header: list[str], cells: list[str], line: int) -> Row:

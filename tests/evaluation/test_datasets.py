@@ -59,6 +59,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, suffix, text):
         ("csv", CSV + '"Open,3\nNext,4\n', "line 5: this is not valid CSV"),
         ("csv", "prompt;answer\nHalve 7.;3,5", "line 2: the answer '3,5' is ambiguous"),
         ("csv", "prompt;answer\nMuch?;1.234,50", "line 2: the answer '1.234,50' is ambiguous"),
+        ("csv", CSV + "Halve 0.,#DIV/0!", "line 5: the answer '#DIV/0!' is no number"),
+        ("csv", CSV + "Negate 7.,7-", "line 5: the answer '7-' is no number"),
         ("csv", "question,answer\nWhy?,4", "no header names a column prompt"),
         ("csv", "prompt,answer,Answer\nWhy?,4,5", "line 1: two columns are named answer"),
         ("csv", "id,prompt,answer\na,Why?,4\na,How?,5", "line 3: line 2 has the id 'a' too"),
@@ -115,7 +117,7 @@ def test_an_answer_is_graded_by_its_value(read):
     assert [problem.grade(text) for text in ("It is 0.0", "It is 10", "How many?")] == [True, False, False]
 
 
-@pytest.mark.parametrize("cell", [["dog", "catch"], "dog, catch,", "dog;catch", "['dog', 'catch']"])
+@pytest.mark.parametrize("cell", [["dog", "catch"], "dog, catch,", "dog;catch.", "['dog', 'catch']"])
 def test_every_strategy_is_told_the_keywords_once(read, cell):
     named = "Use all of these words: dog, catch."
     silent, told = read([{"prompt": "Write.", "keywords": cell}, {"prompt": named, "keywords": cell}])

@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness import Seeded, failing_on, outcomes, pet_problems, thrice, write_sample
 
@@ -138,7 +139,7 @@ def _edited(**changes):
     [
         ({"model": _renamed("other")}, "model was 'seeded', not 'other'"),
         ({"seed": 1}, "seed was 0, not 1"),
-        ({"budget": Budget(candidates=8)}, "budget.candidates was 32, not 8"),
+        ({"budget": Budget(candidates=np.int64(8))}, "budget.candidates was 32, not 8"),
         ({"strategies": {**STRATEGIES, "retry": Strategy("retry", rho=0.3)}}, "retry.rho was 0.5, not 0.3"),
         ({"strategies": {**STRATEGIES, "retry": Variant("retry", Budget(9))}}, "retry.budget was left out"),
         ({"strategies": {**STRATEGIES, "own": lambda q, model: ""}}, "own.hash was"),
