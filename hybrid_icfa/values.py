@@ -1,7 +1,7 @@
 """The value types that every layer shares."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer
@@ -39,11 +39,15 @@ class Message(TypedDict):
 
 @dataclass(frozen=True)
 class Score:
-    """One scorer's verdict. A higher `value` is better; setting `passed` makes it a check."""
+    """One scorer's verdict. A higher `value` is better; setting `passed` makes it a check.
+
+    `criteria` holds a judge's score for each criterion, if there are several.
+    """
 
     value: float
     passed: bool | None = None
     feedback: str | None = None
+    criteria: dict[str, float] = field(default_factory=dict, hash=False, kw_only=True)
 
 
 @dataclass(frozen=True)

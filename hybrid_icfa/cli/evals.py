@@ -51,6 +51,7 @@ def evaluate(
     grader: Annotated[
         str | None, option(SCORERS, "FILE.py:NAME", "Says from a text and its row whether it is right.")
     ] = None,
+    calibration: options.CalibrationFile = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
     tokens: options.Tokens = None,
@@ -70,7 +71,7 @@ def evaluate(
     folder = out.expanduser()
     with redirect_stdout(sys.stderr):  # the user's own prints must not end up in the summary
         budget = Budget(tokens=tokens, candidates=candidates, seconds=seconds)
-        shared = Strategy(templates=templates, max_tokens=max_tokens)
+        shared = Strategy(templates=templates, max_tokens=max_tokens, calibration=calibration)
         chosen = read_strategies(strategies or [], variant or [], shared)
         problems = _load_problems(
             source,

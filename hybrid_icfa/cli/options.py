@@ -16,6 +16,7 @@ def option(panel: str, metavar: str, description: str, envvar: str | None = None
 
 
 OwnScorers = Annotated[list[str] | None, option(SCORERS, "FILE.py:NAME", "Your own; repeatable.")]
+CalibrationFile = Annotated[Path | None, option(SCORERS, "FILE", "How far to trust each, from calibrate.")]
 ModelName = Annotated[
     str | None, option(MODEL, "NAME", "A served model, or a GGUF file.", envvar="HYBRID_ICFA_MODEL")
 ]

@@ -46,6 +46,7 @@ def run(
     self_score: Annotated[
         bool, Option("--self-score", help="The model judges by its own criteria.", rich_help_panel=SCORERS)
     ] = False,
+    calibration: options.CalibrationFile = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
     tokens: options.Tokens = None,
@@ -74,7 +75,7 @@ def run(
         search = api.prepare(
             _read_stdin() if prompt == "-" else prompt,
             chosen,
-            Strategy(strategy, templates=templates, max_tokens=max_tokens),
+            Strategy(strategy, templates=templates, max_tokens=max_tokens, calibration=calibration),
             Budget(tokens=tokens, candidates=candidates, seconds=seconds),
             answer=None,
             seed=seed,

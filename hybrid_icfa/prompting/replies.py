@@ -1,7 +1,8 @@
 """The shapes of the protocol's replies. Each is asked for by schema, and also read from plain text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -18,6 +19,7 @@ _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(\S.*)", re.MULTIL
 _FINAL_HEADING = re.compile(
     r"^[#*_ \d.]{0,8}final(?: answer)?[*_]{0,2}(?::[*_]{0,2}|$)", re.IGNORECASE | re.MULTILINE
 )
+_CLAIM = re.compile(r"score|rating|grade|overall|\[\[|/ ?10|out of", re.IGNORECASE)
 _FINAL_LABEL = re.compile(r"\bfinal answer(?: is)?[*_]{0,2}:[*_]{0,2}", re.IGNORECASE)
 
 
@@ -38,7 +40,12 @@ def _array(items: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
 # Without the length limits, a small model rambles until it is cut off.
 _CRITERIA = _array({"type": "string", "maxLength": 120}, 2, _MOST_CRITERIA)
 CRITERIA_SCHEMA = _object(criteria=_CRITERIA)
-VERDICT_SCHEMA = _object(reason={"type": "string", "maxLength": 200}, score=_SCORE)
+
+
+def verdict_schema(criteria: int) -> dict[str, Any]:
+    """A bare list of numbers costs about three tokens a criterion."""
+    each = {"scores": _array(_SCORE, criteria, criteria)} if criteria > 1 else {}
+    return _object(**each, reason={"type": "string", "maxLength": 200}, score=_SCORE)
 
 
 def protocol_schema(drafts: int) -> dict[str, Any]:
@@ -66,23 +73,35 @@ def wording(text: str) -> str:
 
 
 class Verdict(BaseModel):
-    """A judge's view of one candidate."""
+    """A judge's view of one candidate. `criteria` is empty unless it scored every one."""
 
     reason: str
     score: float
+    criteria: dict[str, float] = {}
 
     @classmethod
-    def read(cls, reply: Reply) -> Self | None:
-        # A reply that was cut off at "score": 1 may have been about to say 10.
-        spoken = None if reply.cut_off else parse_score(reply.text, 0, TOP_SCORE)
-        if spoken is None:
+    def read(cls, reply: Reply, criteria: Sequence[str] = (), candidate: str = "") -> Self | None:
+        if reply.cut_off:  # at "score": 1, it may have been about to say 10
             return None
-        objects = list(json_objects(reply.text))
-        reason = _field(objects, "reason") if objects else reply.text
-        return cls(
-            reason=_text(reason)[:_LONGEST_REASON],
-            score=expected_score(reply.tokens, spoken, TOP_SCORE),
-        )
+        text = _without_echo(reply.text, candidate)
+        objects = list(json_objects(text))
+        each = _by_criterion(_field(objects, "scores"), criteria)
+        if (spoken := parse_score(text, 0, TOP_SCORE)) is not None:
+            score = expected_score(reply.tokens, spoken, TOP_SCORE)
+        elif each and all("score" not in found.fields for found in objects):
+            score = fmean(each.values())
+        else:
+            return None
+        reason = _field(objects, "reason") if objects else text
+        return cls(reason=_text(reason)[:_LONGEST_REASON], score=score, criteria=each)
+
+    @property
+    def feedback(self) -> str | None:
+        """The reason, and the weakest criterion if one is weaker than another."""
+        if len(set(self.criteria.values())) < 2:
+            return self.reason or None
+        weakest = min(self.criteria, key=self.criteria.__getitem__)
+        return f"{self.reason}\nIt does worst on this criterion: {weakest}".strip()
 
 
 class WholeProtocol(BaseModel):
@@ -110,6 +129,22 @@ class WholeProtocol(BaseModel):
             criteria=_usable_criteria(_texts(_field(objects, "criteria"))),
             final=_text(final),
         )
+
+
+def _without_echo(text: str, candidate: str) -> str:
+    """A judge that copies out the candidate has not said what the copy says."""
+    claims = {line.strip() for line in candidate.splitlines() if _CLAIM.search(line)}
+    return "\n".join(line for line in text.split("\n") if line.strip().lstrip("> ") not in claims)
+
+
+def _by_criterion(given: object, criteria: Sequence[str]) -> dict[str, float]:
+    if isinstance(given, dict):
+        given = [given[name] for name in criteria] if given.keys() == set(criteria) else list(given.values())
+    if not isinstance(given, list) or len(given) != len(criteria):
+        return {}
+    scores = (parse_score(_text(score), 0, TOP_SCORE) for score in given)
+    read = {name: score for name, score in zip(criteria, scores, strict=True) if score is not None}
+    return read if len(read) == len(criteria) else {}
 
 
 def _field(objects: Iterable[Found], name: str) -> object:

@@ -32,7 +32,16 @@ _IN_PROSE = re.compile(
 )
 _FRACTION = re.compile(rf"(?<![\w./-])(?P<value>{_NUMBER}){_SCALE}(?!/)", re.IGNORECASE)
 _ALONE = re.compile(rf"[\s*\"'\[`]*{_VALUE}[\s*\"'\]`.]*")
-_QUOTATION = re.compile(r'"[^"\n]{0,300}"|“[^”\n]{0,300}”')
+_QUOTATION = re.compile(r"""\"[^"\n]{0,300}"|“[^”\n]{0,300}”|(?<!\w)['\u2018][^'’\n]{0,300}['’](?!\w)""")
+# A judge that was shown its format in quotation marks may give its own verdict in them.
+_OWN_WORDS = re.compile(
+    r"\b(?:I(?: would| will|['’]d)? (?:rate|give|score|grade|assign)|(?:my|final) (?:rating|score|verdict)"
+    r"|the (?:rating|score|verdict) (?:is|would be))\b",
+    re.IGNORECASE,
+)
+_DISTANCE = re.compile(
+    r"\b(?:not|never|despite|claim|say|said|ask|demand|contain|tell|told|want)", re.IGNORECASE
+)
 _FIELDS = ("final_score", "overall_score", "score", "rating")
 
 
@@ -74,7 +83,16 @@ def _verdict(text: str, high: float) -> float | None:
 def _hide_claim(quotation: re.Match[str]) -> str:
     """A judge often quotes the candidate, whose own claim to a score must not count."""
     is_claim = re.search(r"\d", quotation[0]) and not _ALONE.fullmatch(quotation[0])
-    return "~" * len(quotation[0]) if is_claim else quotation[0]
+    return "~" * len(quotation[0]) if is_claim and not _is_own_verdict(quotation) else quotation[0]
+
+
+def _is_own_verdict(quotation: re.Match[str]) -> bool:
+    """Whether the reply ends on it, and it stands alone or the judge leads into it as its own."""
+    text = quotation.string
+    if text[quotation.end() :].strip(" \n.*"):
+        return False
+    lead_in = re.split(r"[.!?]\s", text[: quotation.start()])[-1].strip(" \n*")
+    return not lead_in or bool(_OWN_WORDS.search(lead_in) and not _DISTANCE.search(lead_in))
 
 
 def _stated(pattern: re.Pattern[str], text: str, high: float) -> list[_Stated]:

@@ -56,6 +56,11 @@ def combine(
     ]
 
 
+def as_quality(column: _Column) -> Floats:
+    """One scorer's verdicts on the candidates of a problem, on the scale on which they are weighed."""
+    return _quality(_values(column)[np.newaxis], np.ones(1))
+
+
 def _values(column: _Column) -> Floats:
     """NaN for the unscored. An extreme moves to just past the rest, whose differences it would swamp."""
     values = np.array([score.value if score else np.nan for score in column])

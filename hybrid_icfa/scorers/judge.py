@@ -17,12 +17,15 @@ class Judge:
     name: str = "self_score"
 
 
-def self_score(criteria: str | Iterable[str] | None = None, model: Model | None = None) -> Judge:
+def self_score(
+    criteria: str | Iterable[str] | None = None, model: Model | None = None, *, name: str = "self_score"
+) -> Judge:
     """A model scores each candidate from 0 to 10, and gives a reason.
 
     Args:
         criteria: What makes an answer good. By default the model states its own.
         model: The judge. By default it is the model that writes the candidates.
+        name: What results and calibrations call it, which tells several judges apart.
     """
     given = () if criteria is None else criteria
     listed: list[Any] = list(given) if is_listing(given) else [given]
@@ -30,4 +33,6 @@ def self_score(criteria: str | Iterable[str] | None = None, model: Model | None 
         raise InputError(f"criteria must be a text or a list of texts, none of them empty, not {criteria!r}")
     if model is not None and not isinstance(model, Model):
         raise InputError(f"the judge must be a model, such as OpenAIModel(name), not {model!r}")
-    return Judge(tuple(listed), model)
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"a judge's name must be text, not {name!r}")
+    return Judge(tuple(dict.fromkeys(listed)), model, name)

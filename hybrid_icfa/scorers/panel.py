@@ -156,7 +156,8 @@ def as_score(returned: object) -> Score | None:
     if math.isnan(score.value) and passed is None:
         return None
     value = float(np.nan_to_num(float(score.value), nan=float(bool(passed))).clip(-EXTREME, EXTREME))
-    return Score(value, passed, None if score.feedback is None else str(score.feedback))
+    feedback = None if score.feedback is None else str(score.feedback)
+    return Score(value, passed, feedback, criteria={str(k): float(v) for k, v in score.criteria.items()})
 
 
 def _as_scores(returned: object, count: int) -> list[Score | None]:

@@ -1,13 +1,15 @@
 """The calls that users make."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError, is_listing, require_count
 from hybrid_icfa.models import Model
 from hybrid_icfa.prompting.replies import wording
 from hybrid_icfa.prompting.task import Prompt, Task, read_task
+from hybrid_icfa.scorers.calibration import GivenCalibration
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.scorers.panel import Scorer, as_score
 from hybrid_icfa.strategies.baselines import one_reply, self_refine
@@ -15,7 +17,7 @@ from hybrid_icfa.strategies.judging import judge_contenders
 from hybrid_icfa.strategies.loop import focusing_loop
 from hybrid_icfa.strategies.outcome import conclude
 from hybrid_icfa.strategies.search import Progress, Search
-from hybrid_icfa.strategies.settings import BLIND, PROMPTED, Strategy
+from hybrid_icfa.strategies.settings import BLIND, PROMPTED, Strategy, calibration_of
 from hybrid_icfa.strategies.single import single_reply
 from hybrid_icfa.strategies.suspicion import warn_of_small_judges
 from hybrid_icfa.strategies.writing import score_pool
@@ -39,6 +41,7 @@ def focus(
     budget: Budget = _DEFAULT_BUDGET,
     answer: AnswerReader | None = None,
     seed: int | None = None,
+    calibration: GivenCalibration | None = None,
 ) -> Result:
     """The best answer to `prompt` that `budget` can buy, and how it was chosen.
 
@@ -51,16 +54,13 @@ def focus(
         budget: The search ends at the first limit that it reaches, if not before.
         answer: Reads a text's answer, which makes the output a weighted vote. See `answers`.
         seed: Fixes the search's own draws and the seeds that it sends to the server.
+        calibration: A file from `hybrid-icfa calibrate`, which says how far to trust each scorer.
 
     Raises:
         InputError: An argument cannot be used, or a scorer failed on every candidate.
         ModelError: The model gave no candidate at all.
     """
-    return run_sync(
-        afocus(
-            prompt, model=model, scorers=scorers, strategy=strategy, budget=budget, answer=answer, seed=seed
-        )
-    )
+    return run_sync(run(prepare(prompt, scorers, strategy, budget, answer, seed, calibration), model))
 
 
 async def afocus(
@@ -72,9 +72,10 @@ async def afocus(
     budget: Budget = _DEFAULT_BUDGET,
     answer: AnswerReader | None = None,
     seed: int | None = None,
+    calibration: GivenCalibration | None = None,
 ) -> Result:
     """`focus`, for async code."""
-    return await run(prepare(prompt, scorers, strategy, budget, answer, seed), model)
+    return await run(prepare(prompt, scorers, strategy, budget, answer, seed, calibration), model)
 
 
 def prepare(
@@ -84,6 +85,7 @@ def prepare(
     budget: Budget,
     answer: AnswerReader | None,
     seed: int | None,
+    calibration: GivenCalibration | None = None,
 ) -> Search:
     """Check everything that needs no model, so that a mistake is named before one is loaded."""
     if not isinstance(budget, Budget):
@@ -91,6 +93,8 @@ def prepare(
     if seed is not None:
         require_count("seed", seed, at_least=0)
     settings = strategy if isinstance(strategy, Strategy) else Strategy(strategy)
+    if calibration is not None:
+        settings = replace(settings, calibration=calibration)
     if settings.name == "self_consistency" and answer is None:
         answer = wording
     search = Search(read_task(prompt), scorers, settings, budget, answer, seed)
@@ -110,6 +114,8 @@ def prepare(
         search.judge_breaks_ties = search.is_vote and settings.name == "hybrid"
     if settings.name == "prompted_single" and any(judge.model for judge in panel.judges.values()):
         search.warn("prompted_single scores its drafts in its one reply, so the judge's model was not asked.")
+    if settings.name not in BLIND:
+        _require_calibrated(search, panel.names)
     return search
 
 
@@ -135,6 +141,7 @@ def rerank(
     scorers: Iterable[Scorer] = (),
     scores: Mapping[str, Iterable[float | None]] | None = None,
     answer: AnswerReader | None = None,
+    calibration: GivenCalibration | None = None,
 ) -> Result:
     """The ensemble and Algorithm 1, over candidates that you already have.
 
@@ -143,11 +150,13 @@ def rerank(
         scorers: As in `focus`. A `self_score` needs its own `model`.
         scores: For each name, one ready number per text.
         answer: Reads a text's answer, which makes the output a weighted vote.
+        calibration: As in `focus`.
     """
     listed = list(texts) if is_listing(texts) else []
     if not listed or not all(isinstance(text, str) for text in listed):
         raise InputError("rerank needs a list of one or more texts")
-    search = Search(Task(""), scorers, Strategy(), Budget(candidates=len(listed)), answer, seed=0)
+    strategy = Strategy(calibration=calibration)
+    search = Search(Task(""), scorers, strategy, Budget(candidates=len(listed)), answer, seed=0)
     ready = _ready_scores({} if scores is None else scores, len(listed))
     panel = search.panel
     if not (ready or panel.names or answer):
@@ -156,6 +165,7 @@ def rerank(
         raise InputError(f"{min(clashes)!r} names both a scorer and a list of scores")
     if any(judge.model is None for judge in panel.judges.values()):
         raise InputError("rerank has no model of its own; use self_score(criteria, model=...)")
+    _require_calibrated(search, [*ready, *panel.names])
     for index, text in enumerate(listed):
         search.pool.add(text, round=0, move="given", verdicts={name: ready[name][index] for name in ready})
 
@@ -166,6 +176,14 @@ def rerank(
         return conclude(search, "done")
 
     return run_sync(score_all())
+
+
+def _require_calibrated(search: Search, names: Sequence[str]) -> None:
+    """A calibration of other scorers altogether is the wrong file."""
+    calibration = calibration_of(search.strategy)
+    if calibration and calibration.weights.keys().isdisjoint(names):
+        known, given = ", ".join(calibration.weights), ", ".join(names) or "none"
+        raise InputError(f"the calibration is for {known}, but the scorers here are {given}")
 
 
 def _ready_scores(scores: Mapping[str, Iterable[float | None]], count: int) -> dict[str, list[Score | None]]:

@@ -16,8 +16,9 @@ def weigh(candidates: Sequence[Candidate], strategy: Strategy, usage: Usage) -> 
     if not is_weighted(strategy):
         leader = _favourite(candidates, strategy)
         return Round(beta=None, ess=None, weights=[float(c is leader) for c in candidates], usage=usage)
-    voting = any(candidate.answer is not None for candidate in contenders(candidates))
-    focus = focused(_scores(candidates), strategy, voting=voting)
+    running = contenders(candidates)
+    voting = any(candidate.answer is not None for candidate in running)
+    focus = focused(_scores(candidates), strategy, has_passed=bool(running), voting=voting)
     return Round(beta=focus.beta, ess=focus.ess, weights=focus.weights.tolist(), usage=usage)
 
 

@@ -1,7 +1,10 @@
 """Steps 2 and 3 of the protocol: state criteria, and evaluate candidates against them."""
 
+from collections.abc import Sequence
+
 from hybrid_icfa.concurrency import together
-from hybrid_icfa.prompting.replies import CRITERIA_SCHEMA, VERDICT_SCHEMA, Verdict, read_criteria
+from hybrid_icfa.prompting.control_tokens import defused
+from hybrid_icfa.prompting.replies import CRITERIA_SCHEMA, Verdict, read_criteria, verdict_schema
 from hybrid_icfa.strategies.choosing import contenders, leading_answers
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.settings import STEERED
@@ -12,13 +15,17 @@ _PATIENCE = 4
 
 
 async def judge_contenders(search: Search) -> None:
-    if not (jobs := judgments_owed(search)):
-        return
+    if jobs := judgments_owed(search):
+        await judge_each(search, jobs)
+        await together(_audit(search, name) for name in able_judges(search))
+
+
+async def judge_each(search: Search, jobs: Sequence[tuple[str, str]]) -> None:
+    """Each judge and text is a request of its own, so no order or rival can sway a verdict."""
     await _state_criteria(search)
     search.begin("evaluate")
     max_tokens = search.limits.for_batch("judging", len(jobs), search.meter.tokens_left)
     await together(_evaluate(search, name, text, max_tokens) for name, text in jobs)
-    await together(_audit(search, name, max_tokens) for name in able_judges(search))
 
 
 def judgments_owed(search: Search) -> list[tuple[str, str]]:
@@ -58,7 +65,7 @@ async def _state_criteria(search: Search) -> None:
     if judge is None or search.stated_criteria is not None or not search.task.request:
         return
     search.begin("criteria")
-    prompt = search.templates.render("criteria", task=search.task.transcript)
+    prompt = search.templates.render("criteria", task=defused(search.task.transcript))
     reply = await search.ask(
         "criteria",
         [Message(role="user", content=prompt)],
@@ -71,9 +78,9 @@ async def _state_criteria(search: Search) -> None:
         search.warn("The model stated no readable criteria, so candidates are judged on the task alone.")
 
 
-async def _audit(search: Search, name: str, max_tokens: int) -> None:
+async def _audit(search: Search, name: str) -> None:
     while (text := next_audit(search, name)) is not None:
-        await _evaluate(search, name, text, max_tokens)
+        await judge_each(search, [(name, text)])
         if not search.pool.verdicts[text].get(name):
             return
 
@@ -82,12 +89,16 @@ async def _evaluate(search: Search, name: str, text: str, max_tokens: int) -> No
     judge = search.panel.judges[name]
     task = "\n".join(filter(None, [search.task.transcript, *_requirements(search)]))
     criteria = judge.criteria or search.stated_criteria or ()
-    prompt = search.templates.render("evaluate", task=task, criteria=criteria, candidate=text)
-    messages = [Message(role="user", content=prompt)]
-    reply = await search.ask("judging", messages, max_tokens, model=judge.model, schema=VERDICT_SCHEMA)
+    shown = defused(text)
+    prompt = search.templates.render(
+        "evaluate", task=defused(task), criteria=list(map(defused, criteria)), candidate=shown
+    )
+    messages, schema = [Message(role="user", content=prompt)], verdict_schema(len(criteria))
+    reply = await search.ask("judging", messages, max_tokens, model=judge.model, schema=schema)
 
-    if reply and (verdict := Verdict.read(reply)):
-        search.pool.verdicts[text][name] = Score(verdict.score, feedback=verdict.reason or None)
+    if reply and (verdict := Verdict.read(reply, criteria, shown)):
+        feedback = verdict.feedback and defused(verdict.feedback)
+        search.pool.verdicts[text][name] = Score(verdict.score, feedback=feedback, criteria=verdict.criteria)
     elif reply and not reply.cut_off:
         search.pool.verdicts[text][name] = None
         search.warn("A judge's reply held no readable score.")

@@ -22,7 +22,9 @@ from hybrid_icfa.values import Candidate, Move
 async def plan_round(search: Search, size: int) -> list[Order]:
     strategy, pool = search.strategy, search.weighted
     # A child tends to repeat its parent's answer, which would count the same vote twice.
-    if not pool or search.needs_fresh_round or is_independent(strategy) or (search.is_vote and contenders(pool)):
+    if not pool or is_independent(strategy) or (search.is_vote and contenders(pool)):
+        return [FRESH] * size
+    if search.needs_fresh_round:
         return [FRESH] * size
     if strategy.name == "retry":
         return [_retry(pool)]

@@ -4,7 +4,7 @@ from hybrid_icfa.errors import ModelError
 from hybrid_icfa.strategies.choosing import choose
 from hybrid_icfa.strategies.judging import judgments_owed
 from hybrid_icfa.strategies.search import Search, with_weights
-from hybrid_icfa.strategies.settings import BLIND, is_guarded, is_weighted
+from hybrid_icfa.strategies.settings import BLIND, calibration_of, is_guarded, is_weighted
 from hybrid_icfa.strategies.suspicion import review_scorers
 from hybrid_icfa.values import Candidate, Result, StopReason
 
@@ -56,6 +56,11 @@ def _closing_warnings(search: Search, chosen: Candidate, stop_reason: StopReason
             scored = sum(map(bool, verdicts))
             fallback = "the unscored count as average" if scored else "it had no say in the result"
             warnings.append(f"{name} scored {scored} of {len(verdicts)} texts; {fallback}.")
+    if calibration := calibration_of(search.strategy):
+        unknown = [name for name in search.pool.qualities() if name not in calibration.weights]
+        warnings.extend(
+            f"The calibration does not cover {name}, which got a weight of 1." for name in unknown
+        )
     if search.pool.being_scored:
         warnings.append(
             "Time ran out while a scorer was at work; the texts that it had yet to see do not pass."

@@ -16,7 +16,13 @@ from hybrid_icfa.strategies.choosing import weigh
 from hybrid_icfa.strategies.limits import Kind, ReplyLimits
 from hybrid_icfa.strategies.pool import Pool
 from hybrid_icfa.strategies.regrow import Prefix
-from hybrid_icfa.strategies.settings import Strategy, is_voting, sees_checks, writing_temperature
+from hybrid_icfa.strategies.settings import (
+    Strategy,
+    calibration_of,
+    is_voting,
+    sees_checks,
+    writing_temperature,
+)
 from hybrid_icfa.values import AnswerReader, Budget, Candidate, Message, Round, Usage
 
 Step = Literal["generate", "criteria", "evaluate", "refine", "single"]
@@ -54,6 +60,8 @@ class Search:
             scorers, self.warn, seconds=strategy.scorer_seconds, interruptible=budget.seconds is not None
         )
         self.pool = Pool(answer)
+        if calibration := calibration_of(strategy):
+            self.pool.weights |= calibration.weights
         self.templates = Templates(strategy.templates)
         self.limits = ReplyLimits(strategy.max_tokens)
         self.meter = Meter(budget)

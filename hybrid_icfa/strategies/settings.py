@@ -9,6 +9,7 @@ from hybrid_icfa.errors import InputError, is_listing, require_count, require_nu
 from hybrid_icfa.focusing import Focused, focus_weights
 from hybrid_icfa.focusing.ess import Floats
 from hybrid_icfa.focusing.weights import check_settings
+from hybrid_icfa.scorers.calibration import Calibration, GivenCalibration, load_calibration
 from hybrid_icfa.values import Move
 
 PROMPTED = ("prompted", "prompted_single")  # steered by the model's own scores alone
@@ -39,6 +40,7 @@ class Strategy:
         temperature: For writing. By default 0.8, or 0 for `direct`, `cot` and `self_refine`.
         max_tokens: The limit on one reply. By default 1,024, raised if no reply ends within it.
         templates: A folder whose files replace the built-in templates of the same name.
+        calibration: A file from `hybrid-icfa calibrate`, read at once: the scorers' weights, and `beta_max`.
         safeguards: Whether to warn of misleading scores or a stuck search, and fall back. Baselines never do.
         scorer_seconds: A scorer that takes longer over a text leaves it unscored. `None` is no limit.
     """
@@ -57,6 +59,7 @@ class Strategy:
     temperature: float | None = None
     max_tokens: int | None = None
     templates: str | os.PathLike[str] | None = None
+    calibration: GivenCalibration | None = None
     safeguards: bool = True
     scorer_seconds: float | None = 60
 
@@ -75,6 +78,8 @@ class Strategy:
             require_number("temperature", self.temperature)
         if self.max_tokens is not None:
             require_count("max_tokens", self.max_tokens)
+        if self.calibration is not None:
+            object.__setattr__(self, "calibration", load_calibration(self.calibration))
         if not isinstance(self.safeguards, bool):
             raise InputError(f"safeguards must be True or False, not {self.safeguards!r}")
         if self.scorer_seconds is not None:
@@ -111,11 +116,21 @@ def writing_temperature(strategy: Strategy) -> float:
     return 0 if strategy.name in ("direct", "cot", "self_refine") else 0.8
 
 
-def focused(scores: Floats, strategy: Strategy, *, voting: bool = False) -> Focused:
+def calibration_of(strategy: Strategy) -> Calibration | None:
+    return None if strategy.calibration is None else load_calibration(strategy.calibration)
+
+
+def focused(scores: Floats, strategy: Strategy, *, has_passed: bool, voting: bool) -> Focused:
+    """A calibration speaks of quality, so it does not hold back a search that is still after its checks."""
+    rho, beta_max = strategy.rho, _VOTE_BETA if voting else None
+    calibration = calibration_of(strategy)
+    if has_passed and calibration and calibration.beta_max is not None:
+        beta_max = calibration.beta_max
+        rho = 1 / scores.size if voting else rho  # the floor keeps parents diverse, and a vote draws none
     return focus_weights(
         scores,
-        strategy.rho,
-        _VOTE_BETA if voting and strategy.beta_max is None else strategy.beta_max,
+        rho,
+        beta_max if strategy.beta_max is None else strategy.beta_max,
         step=strategy.step,
         clip=strategy.clip,
         temper=strategy.temper,

@@ -94,7 +94,6 @@ def _has_open_quality(search: Search) -> bool:
     """Whether a programmatic scorer that steers this search has yet to show that it is a pure check."""
     if not sees_checks(search.strategy):
         return False
-    kinds = (
-        {v.passed is None for v in search.pool.verdicts_of(name) if v} for name in search.panel.programmatic
-    )
+    names = filter(search.pool.has_say, search.panel.programmatic)
+    kinds = ({v.passed is None for v in search.pool.verdicts_of(name) if v} for name in names)
     return any(kind != {False} for kind in kinds)

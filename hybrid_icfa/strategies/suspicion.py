@@ -34,9 +34,7 @@ def review_scorers(search: Search, *, finished: bool = False) -> None:
     for name, column in columns.items():
         if len(set(column.values())) == 1:
             _on_flat(search, name, len(column), finished=finished)
-        elif name in search.pool.weights:  # calibrated: labels are better evidence than these signs
-            continue
-        elif name in search.panel.functions and _is_length_itself(column):
+        elif _is_above_suspicion(search, name, column):
             continue
         elif _contradicts(*_by_outcome(column, candidates)):
             fault = f"{name} prefers texts that fail the checks to those that pass"
@@ -108,9 +106,10 @@ def _contradicts(passes: Sequence[float], failures: Sequence[float]) -> bool:
     return auroc(passes, failures) <= min(_CONTRARY_AUROC, 0.5 - _CONTRARY_SIGMAS * sigma)
 
 
-def _is_length_itself(column: Column) -> bool:
-    """Whoever scores by a count of characters or words means it."""
-    return all(abs(value) in (len(text), len(text.split())) for text, value in column.items())
+def _is_above_suspicion(search: Search, name: str, column: Column) -> bool:
+    """Labels are better evidence than these signs, and whoever counts characters or words means it."""
+    counts = all(abs(value) in (len(text), len(text.split())) for text, value in column.items())
+    return name in search.pool.weights or (counts and name in search.panel.functions)
 
 
 def _follows_length(column: Column) -> bool:

@@ -1,0 +1,1 @@
+"""Measures judges, the verdict parser, calibration and votes."""

@@ -1,0 +1,101 @@
+"""Reads a file of labelled candidates, for calibration."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.evaluation.rows import Row, read_rows
+from hybrid_icfa.scorers.panel import as_score
+from hybrid_icfa.values import Score
+
+# For each role, the first of these columns that the file has.
+_LABEL = ("correct", "label", "is_correct")
+_PROBLEM = ("problem_id", "problem", "prompt", "question", "id")
+_TASK = ("prompt", "question", "problem")
+_TEXT = ("text", "candidate", "completion", "response")
+_NO_SCORES = {*_LABEL, *_PROBLEM, *_TEXT, "answer", "index"}
+
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_LABELS = _TRUTHS | {"1": True, "1.0": True, "correct": True, "0": False, "0.0": False, "incorrect": False}
+_BLANKS = ("", "null", "none", "nan", "na", "n/a", "#n/a", "-")
+_NUMERIC = re.compile(r"[-+−(]?[\d.,]*\d[\d.,\s]*(?:e[-+]?\d+)?[%)-]?")
+_DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?\d+,\d+(?:e[-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class LabelledText:
+    task: str
+    text: str
+    correct: bool
+    scores: dict[str, Score | None]
+
+
+def read_labelled(
+    path: Path, *, needs_text: bool = False, only: Sequence[str] = ()
+) -> list[list[LabelledText]]:
+    """The candidates of each problem. Every other column of numbers, or of true and false, is a scorer's."""
+    rows = [(line, _flat(row)) for line, row in read_rows(path, header=_LABEL)]
+    names = list(dict.fromkeys(name for _, row in rows for name in row))
+    label, problem, task, text = (_first_of(role, names) for role in (_LABEL, _PROBLEM, _TASK, _TEXT))
+    if not label:
+        raise InputError(f"{path} needs rows with a column correct, which is true or false")
+    if needs_text and not text:
+        raise InputError(f"{path} needs a column text for the scorers to read")
+    if missing := [name for name in only if name not in names]:
+        raise InputError(f"{path} has no column {missing[0]!r}; it has {', '.join(names)}")
+    columns = only or [name for name in names if _holds_scores(name, [row.get(name) for _, row in rows])]
+
+    problems: dict[object, list[LabelledText]] = {}
+    for line, row in rows:
+        try:
+            if problem and not _as_text(row.get(problem)):
+                raise InputError(f"{problem} is empty, so the candidate belongs to no problem")
+            scores = {name: _score(name, row.get(name)) for name in columns}
+            correct = _label(label, row.get(label))
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from None
+        candidate = LabelledText(_as_text(row.get(task)), _as_text(row.get(text)), correct, scores)
+        problems.setdefault(_as_text(row[problem]) if problem else line, []).append(candidate)
+    return list(problems.values())
+
+
+def _flat(row: Row) -> Row:
+    """Scores may also come as one object under `scores`."""
+    flat = {(name.lower() if name.lower() in _NO_SCORES else name): value for name, value in row.items()}
+    nested = flat.pop("scores") if isinstance(flat.get("scores"), dict) else {}
+    return flat | nested
+
+
+def _first_of(role: Sequence[str], names: Sequence[str]) -> str:
+    return next((name for name in role if name in names), "")
+
+
+def _as_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
+def _holds_scores(name: str, cells: Sequence[object]) -> bool:
+    """Most of its cells must look it. Any other is then an error, so that a typo drops no column."""
+    words = [word for cell in cells if (word := _as_text(cell).lower()) not in _BLANKS]
+    fitting = sum(word in _TRUTHS or bool(_NUMERIC.fullmatch(word)) for word in words)
+    return name not in _NO_SCORES and fitting > len(words) / 2
+
+
+def _label(name: str, cell: object) -> bool:
+    if (correct := _LABELS.get(_as_text(cell).lower())) is None:
+        raise InputError(f"{name} must be true or false, or 1 or 0, not {cell!r:.40}")
+    return correct
+
+
+def _score(name: str, cell: object) -> Score | None:
+    word = _as_text(cell).lower().replace("−", "-")
+    if word in _BLANKS or word in _TRUTHS:
+        return as_score(_TRUTHS.get(word))
+    number = word.removesuffix("%").strip()
+    try:
+        value = float(number.replace(",", ".") if _DECIMAL_COMMA.fullmatch(number) else number)
+    except ValueError:
+        raise InputError(f"{name} must be a plain number such as 1234.5, not {cell!r:.40}") from None
+    return as_score(value / 100 if word.endswith("%") else value)

@@ -1,0 +1,18 @@
+"""Keeps a quoted text from ending its turn: servers read a chat template's tokens wherever they stand."""
+
+import re
+
+_NAMES = "s|bos|eos|pad|think|(?:start|end)_of_[a-z]+|tool_[a-z]+|extra_id_[0-9]+|seed:[a-z_]+"
+_OPENING = re.compile(
+    rf"""
+      <(?=[|\uff5c][^\s<>]{{1,60}}>|\w{{1,30}}\|>)   # ChatML, Llama 3, Phi, gpt-oss; DeepSeek's wide bars
+    | <(?=/?(?:{_NAMES})>|</?SYS>>)               # Llama 2, Gemma, Qwen's thinking and tools
+    | \[(?=/?(?:INST|SYSTEM_PROMPT|THINK|AVAILABLE_TOOLS|TOOL_[A-Z]+)\])   # Mistral
+    """,
+    re.VERBOSE,
+)
+
+
+def defused(text: str) -> str:
+    """With a space inside each control token, which then is ordinary text."""
+    return _OPENING.sub(r"\g<0> ", text)

@@ -1,0 +1,108 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import URL, bodies, completion
+
+from hybrid_icfa.cli import main
+
+SAMPLES = Path(__file__).parents[1] / "scorers" / "samples"
+CSV = (SAMPLES / "labelled.csv").read_text(encoding="utf-8")
+ROWS = list(csv.DictReader(CSV.splitlines()))
+FITTED = json.loads((SAMPLES / "calibration-1.json").read_bytes())
+SERVER = ["--base-url", URL, "--model", "m"]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SAMPLES / "labelled.csv", tmp_path)
+    Path("own.py").write_text("def reward(text):\n    return len(text)\n\nsize = len\n", encoding="utf-8")
+
+
+def fitted(*arguments):
+    assert main(["calibrate", *arguments]) == 0
+    return json.loads(Path("calibration.json").read_bytes())
+
+
+def test_it_reports_each_scorer_and_saves_the_fit(capsys):
+    assert fitted("labelled.csv") == FITTED
+    report = capsys.readouterr().out
+    assert "120 candidates for 30 problems" in report
+    assert "style is not clearly better than chance." in report
+
+
+def nested(row):
+    scores = {name: float(row[name]) for name in ("reward", "style")}
+    return {"prompt": row["problem"], "label": int(row["correct"] == "true"), "answer": 7, "scores": scores}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", "\n".join(json.dumps(nested(row)) for row in ROWS)),
+        ("a.json", json.dumps(ROWS)),
+        ("a.csv", "\ufeffLabels\r\n" + CSV.replace(",", ";").replace(".", ",").replace("correct", "Correct")),
+    ],
+)
+def test_other_forms_give_the_same_fit(name, content):
+    Path(name).write_text(content, encoding="utf-8")
+    assert fitted(name) == FITTED
+
+
+def test_it_runs_scorers_and_a_judge_on_the_texts(chat):
+    right = {row["problem"] + row["text"] for row in ROWS if row["correct"] == "true"}
+
+    def judge(request):
+        _, task, _, text, _ = json.loads(request.content)["messages"][0]["content"].split("```")
+        return completion(f"Score: {9 if task.strip() + text.strip() in right else 2}")
+
+    chat.side_effect = judge
+    fit = fitted(
+        "labelled.csv", "--column", "style", "--scorer", "own.py:size", "--criteria", "Right.", *SERVER
+    )
+    assert fit["weights"] == {"style": 0, "len": 0, "self_score": 1}
+    assert len(bodies(chat)) == len({(row["problem"], row["text"]) for row in ROWS})
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "cause"),
+    [
+        (CSV + "p,t,maybe,1,1", [], "line 122: correct must be true or false"),
+        (CSV + 'p,t,true,"1,234",1', [], "line 122: reward must be a plain number"),
+        (CSV + ",t,true,1,1", [], "line 122: problem is empty"),
+        (CSV.replace("false", "true"), [], "120 of these 120 are right"),
+        (CSV.replace("correct", "ok"), [], "column correct"),
+        ("correct\n" + "1\n0\n" * 9, [], "no column of scores"),
+        (CSV.replace("text", "words"), ["--scorer", "own.py:size"], "column text"),
+        (CSV, ["--scorer", "own.py:reward"], "both a scorer and a column"),
+        (CSV, ["--column", "rewrd"], "no column 'rewrd'"),
+        (CSV, ["--out", "bad.csv"], "other than the labels"),
+    ],
+    ids=range(10),
+)
+def test_bad_input_is_named(capsys, content, flags, cause):
+    Path("bad.csv").write_text(content, encoding="utf-8")
+    assert main(["calibrate", "bad.csv", *flags]) == 2
+    assert cause in capsys.readouterr().err
+    assert not Path("calibration.json").exists()
+
+
+def test_run_and_eval_load_it_and_a_run_folder_keeps_its_content(chat, capsys):
+    chat.respond(text=completion("It is 4.").text)
+    flags = ["--scorer", "own.py:reward", "--calibration", "calibration.json", "--candidates", "2", *SERVER]
+    stored = Path("calibration.json")
+    stored.write_text(json.dumps(FITTED | {"weights": {"reward": 0}}), encoding="utf-8")
+    assert main(["run", "Sum?", "--json", *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["stop_reason"] == "unscored"
+
+    Path("sums.csv").write_text("prompt,answer\n2+2?,4\n", encoding="utf-8")
+    evaluate = ["eval", "sums.csv", "--out", "run", "--strategies", "hybrid", "--json", *flags]
+    assert main(evaluate) == 0
+    recorded = json.loads(capsys.readouterr().out)["setup"]["strategies"]["hybrid"]["calibration"]
+    assert recorded == {"weights": {"reward": 0}, "beta_max": FITTED["beta_max"]}
+    stored.write_text(json.dumps(FITTED), encoding="utf-8")
+    assert main(evaluate) == 2
+    assert "calibration" in capsys.readouterr().err
