@@ -24,7 +24,7 @@ def plot(results: dict[str, Outcomes], paper: dict[str, tuple[float, float]], pa
         axes.plot(claims, list(paper), "D", color="tab:red", label="the paper")
         axes.set_xlabel(label)
     panels[0].invert_yaxis()
-    panels[1].legend(loc="lower right", frameon=False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower left", frameon=False)
     figure.suptitle("Table 1 on the simulated generator, with 95% intervals")
     with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "icfa"}):
         figure.savefig(path, metadata={"Date": None})
