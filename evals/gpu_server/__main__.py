@@ -23,11 +23,11 @@ class _Reader(gguf.GGUFReader):
         return super()._get(*arguments, **options)
 
 
-async def serve(model: Path, port: int, context: int, cache_gb: float) -> None:
+async def serve(model: Path, port: int, context: int, cache_gb: float, eager: bool) -> None:
     file = _Reader(model)
     vocabulary = Vocabulary(file)
     network = Network(file, "cuda" if torch.cuda.is_available() else "cpu", context, cache_gb * 1e9)
-    if network.device == "cuda":
+    if network.device == "cuda" and not eager:
         network.record_graphs()
     engine = Engine(network, vocabulary)
     runner = web.AppRunner(Api(model.stem, engine, vocabulary).app, handler_cancellation=True)
@@ -44,5 +44,6 @@ if __name__ == "__main__":
     parser.add_argument("--port", type=int, default=8000)
     parser.add_argument("--context", type=int, default=8192, help="the most tokens in one sequence")
     parser.add_argument("--cache-gb", type=float, default=30, help="memory for all sequences together")
+    parser.add_argument("--eager", action="store_true", help="do without CUDA graphs")
     torch.set_num_threads(1)
     asyncio.run(serve(**vars(parser.parse_args())))
