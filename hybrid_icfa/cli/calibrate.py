@@ -38,15 +38,13 @@ def calibrate(
         list[str] | None, option(SCORERS, "NAME", "Ready scores; repeatable. By default, all there are.")
     ] = None,
     scorer: options.OwnScorers = None,
-    criteria: Annotated[list[str] | None, option(SCORERS, "TEXT", "What the model should judge by.")] = None,
-    self_score: Annotated[
-        bool, Option("--self-score", help="The model judges by its own criteria.", rich_help_panel=SCORERS)
-    ] = False,
+    criteria: options.Criteria = None,
+    self_score: options.SelfScore = False,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,
     as_file: Annotated[bool, Option("--json", help="Print the file in place of the table.")] = False,
 ) -> None:
-    """Measure scorers on the labelled candidates in FILE, and fit their weights and β_max.
+    """Measure scorers on the labelled candidates in FILE, and fit their weights and beta_max.
 
     A row has `problem` (or `prompt`), `correct`, and ready scores or a `text` to score.
     """
@@ -106,7 +104,7 @@ async def _scored(problems: Sequence[Sequence[LabelledText]], chosen: Sequence[S
 def _table(calibration: Calibration, evidence: Mapping[str, Evidence]) -> Table:
     table = Table("scorer", "scored", "within problems", "pooled", "weight", box=None, header_style="dim")
     for name, shown in evidence.items():
-        aurocs = (str(auroc or "–") for auroc in (shown.within_problems, shown.pooled))
+        aurocs = (str(auroc or "n/a") for auroc in (shown.within_problems, shown.pooled))
         cells = (one_line(name), f"{shown.scored:,}", *aurocs, f"{calibration.weights[name]:.2f}")
         table.add_row(*map(Text, cells))
     return table
@@ -129,5 +127,5 @@ def _notes(calibration: Calibration, evidence: Mapping[str, Evidence]) -> list[s
             "the fit compares across problems, which can flatter a scorer."
         )
     if calibration.beta_max is not None:
-        notes.append(f"β_max is {calibration.beta_max:g}.")
+        notes.append(f"beta_max is {calibration.beta_max:g}.")
     return notes

@@ -16,6 +16,10 @@ def option(panel: str, metavar: str, description: str, envvar: str | None = None
 
 
 OwnScorers = Annotated[list[str] | None, option(SCORERS, "FILE.py:NAME", "Your own; repeatable.")]
+Criteria = Annotated[list[str] | None, option(SCORERS, "TEXT", "What the model should judge by.")]
+SelfScore = Annotated[
+    bool, Option("--self-score", help="The model judges by its own criteria.", rich_help_panel=SCORERS)
+]
 CalibrationFile = Annotated[Path | None, option(SCORERS, "FILE", "How far to trust each, from calibrate.")]
 ModelName = Annotated[
     str | None, option(MODEL, "NAME", "A served model, or a GGUF file.", envvar="HYBRID_ICFA_MODEL")

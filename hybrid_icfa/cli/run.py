@@ -5,7 +5,7 @@ from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from hybrid_icfa import scorers
 from hybrid_icfa.cli import options
@@ -42,10 +42,8 @@ def run(
     keywords: Annotated[list[str] | None, option(SCORERS, "A,B", "Words that the answer must use.")] = None,
     max_words: Annotated[int | None, option(SCORERS, "N", "The most words it may have.")] = None,
     scorer: options.OwnScorers = None,
-    criteria: Annotated[list[str] | None, option(SCORERS, "TEXT", "What the model should judge by.")] = None,
-    self_score: Annotated[
-        bool, Option("--self-score", help="The model judges by its own criteria.", rich_help_panel=SCORERS)
-    ] = False,
+    criteria: options.Criteria = None,
+    self_score: options.SelfScore = False,
     calibration: options.CalibrationFile = None,
     model: options.ModelName = None,
     base_url: options.BaseUrl = None,

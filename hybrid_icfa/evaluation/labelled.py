@@ -41,7 +41,7 @@ def read_labelled(
     label, problem, task, text = (_first_of(role, names) for role in (_LABEL, _PROBLEM, _TASK, _TEXT))
     if not label:
         raise InputError(f"{path} needs rows with a column correct, which is true or false")
-    if needs_text and not text:
+    if needs_text and not any(_as_text(row.get(text)) for _, row in rows):
         raise InputError(f"{path} needs a column text for the scorers to read")
     if missing := [name for name in only if name not in names]:
         raise InputError(f"{path} has no column {missing[0]!r}; it has {', '.join(names)}")
