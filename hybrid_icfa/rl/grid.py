@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybrid_icfa.errors import InputError, require_count
-from hybrid_icfa.rl.layout import MOVES, open_square, read_layout, shortest_path
+from hybrid_icfa.rl.layout import MOVES, Distance, hairpin, read_layout
 
 Position = NDArray[np.float32]
 
@@ -17,23 +17,28 @@ class SparseGrid(gymnasium.Env[Position, np.int64]):
 
     The actions are up, right, down and left; a move into a wall or off the edge stays put. The
     observation is the row and the column, each scaled to [-1, 1]. `info["progress"]` is the share of
-    the Manhattan distance to G that has been covered. It ignores walls, so it can mislead.
+    the distance from S to G that has been covered.
 
     Args:
-        layout: The side of an open square with S and G in opposite corners, or a map: lines of
-            `S`, `G`, `#` for a wall and `.` for floor.
+        layout: A map, as lines of `S`, `G`, `#` for a wall and `.` for floor. A number draws two halls
+            with a wall of that length between S and G.
         max_steps: Where an episode is truncated. The default is twice the shortest path.
+        distance: What progress is measured by. "manhattan" ignores walls, so it can mislead.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 8}  # noqa: RUF012
 
     def __init__(
-        self, layout: int | str = 16, max_steps: int | None = None, render_mode: str | None = None
+        self,
+        layout: int | str = 7,
+        *,
+        max_steps: int | None = None,
+        distance: Distance = "path",
+        render_mode: str | None = None,
     ) -> None:
-        self.layout = read_layout(layout if isinstance(layout, str) else open_square(layout))
-        shortest = shortest_path(self.layout)
-        self.max_steps = 2 * shortest if max_steps is None else max_steps
-        require_count("max_steps", self.max_steps, at_least=shortest)
+        self.layout = read_layout(layout if isinstance(layout, str) else hairpin(layout), distance)
+        self.max_steps = 2 * self.layout.shortest_path if max_steps is None else max_steps
+        require_count("max_steps", self.max_steps, at_least=self.layout.shortest_path)
         if render_mode not in (None, "ansi"):
             raise InputError(f'render_mode must be "ansi" or None, not {render_mode!r}')
         self.render_mode = render_mode

@@ -30,15 +30,21 @@ def test_it_passes_both_checkers(layout):
 
 
 def test_only_the_goal_pays():
-    steps = walk(SparseGrid(3), [RIGHT, RIGHT, DOWN, DOWN])
+    steps = walk(SparseGrid("S..\n...\n..G"), [RIGHT, RIGHT, DOWN, DOWN])
     assert [step[1:4] for step in steps] == [(0, False, False)] * 3 + [(1, True, False)]
     assert [step[0].tolist() for step in steps] == [[-1, 0], [-1, 1], [0, 1], [1, 1]]
-    assert [step[4]["progress"] for step in steps] == [0.25, 0.5, 0.75, 1]
 
 
-def test_walls_and_edges_block_and_progress_ignores_them():
-    steps = walk(SparseGrid(DETOUR), [UP, LEFT, RIGHT, DOWN, RIGHT, RIGHT, UP])
-    assert [step[4]["progress"] for step in steps] == [0, 0, 0, -0.5, 0, 0.5, 1]
+@pytest.mark.parametrize(("distance", "shares"), [("path", [0.25, 0.5, 0.75]), ("manhattan", [-0.5, 0, 0.5])])
+def test_walls_and_edges_block_and_only_path_progress_knows_it(distance, shares):
+    steps = walk(SparseGrid(DETOUR, distance=distance), [UP, LEFT, RIGHT, DOWN, RIGHT, RIGHT, UP])
+    assert [step[4]["progress"] for step in steps] == [0, 0, 0, *shares, 1]
+
+
+def test_a_number_is_the_length_of_the_wall_between_two_halls():
+    layout = SparseGrid(2).layout
+    assert layout.rows == (".....", "S....", ".....", "##...", ".....", "G....", ".....")
+    assert layout.shortest_path == 8
 
 
 def test_the_time_limit_is_twice_the_shortest_path():
@@ -63,14 +69,15 @@ def test_a_map_reads_the_same_however_it_was_saved(text):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"layout": 1}, "at least 2"),
+        ({"layout": 0}, "at least 1"),
         ({"layout": 2.5}, "whole number"),
         ({"layout": ""}, "one S and one G"),
         ({"layout": "SGG"}, "one S and one G"),
         ({"layout": "S.xG"}, "not 'x'"),
         ({"layout": "S.G\n.."}, r"one length, not \[3, 2\]"),
         ({"layout": "S#G"}, "no way from S to G"),
-        ({"layout": 3, "max_steps": 3}, "max_steps .* at least 4"),
+        ({"layout": 3, "max_steps": 3}, "max_steps .* at least 10"),
+        ({"distance": "euclid"}, "distance must be"),
         ({"render_mode": "human"}, "render_mode"),
     ],
 )

@@ -255,8 +255,8 @@ def test_a_score_that_is_no_number_is_named(score):
 
 def test_a_progress_score_teaches_a_grid_that_ppo_finds_no_reward_in():
     def success(algorithm, **settings):
-        envs = make_vec_env(lambda: SparseGrid(16), 16)
-        model = algorithm("MlpPolicy", envs, 0.01, 60, 480, **SMALL | {"n_epochs": 4}, **settings).learn(9600)
+        envs = make_vec_env(lambda: SparseGrid(7), 16)
+        model = algorithm("MlpPolicy", envs, 0.01, 36, 288, **SMALL | {"n_epochs": 4}, **settings).learn(9600)
         return np.mean(model.ep_success_buffer)
 
     assert success(IcfaPPO, score=progress) > 0.5
