@@ -2,6 +2,7 @@
 
 import re
 
+from hybrid_icfa.prompting.control_tokens import defused
 from hybrid_icfa.strategies.orders import FRESH, Order
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.stopping import limit_reached
@@ -40,7 +41,7 @@ async def self_refine(search: Search) -> StopReason:
 
 async def _critique(search: Search, draft: str) -> str | None:
     search.begin("evaluate")
-    prompt = search.templates.render("critique", task=search.task.transcript, candidate=draft)
+    prompt = search.templates.render("critique", task=search.task.transcript, candidate=defused(draft))
     max_tokens = search.limits.for_batch("critique", 2, search.meter.tokens_left)  # a revision follows
     reply = await search.ask("critique", [Message(role="user", content=prompt)], max_tokens)
     return reply.text if reply else None
