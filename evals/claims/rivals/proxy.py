@@ -1,0 +1,48 @@
+"""A loopback proxy for one trial, which charges it what the server says that each request used."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from random import Random
+
+from aiohttp import web
+
+from evals.claims.rivals.trial import Trial
+from evals.claims.rivals.upstream import Refused, Upstream, usage_of
+
+_MOST_FAILURES_IN_A_ROW = 4  # a peer may swallow errors for ever, and they cost it nothing
+
+
+@asynccontextmanager
+async def counting_proxy(upstream: Upstream, trial: Trial, seed: int) -> AsyncIterator[str]:
+    """Yields its base URL. It adds a seed to each request, and changes nothing in a reply."""
+    seeds, failures = Random(seed), 0
+
+    async def forward(request: web.Request) -> web.Response:
+        nonlocal failures
+        body = await request.json()
+        try:
+            if body.get("n", 1) != 1 or body.get("stream"):
+                raise Refused(400, "servers differ in how they count a stream, or several choices")
+            completion = await upstream({"seed": seeds.getrandbits(31)} | body)
+            trial.usage += usage_of(completion)
+        except Refused as error:
+            failures += 1
+            if failures >= _MOST_FAILURES_IN_A_ROW:
+                trial.outage = error
+            return web.json_response({"error": {"message": str(error)}}, status=error.status)
+        failures = 0
+        (choice,) = completion["choices"]
+        text, trial.latest_cut_off = choice["message"]["content"] or "", choice["finish_reason"] == "length"
+        trial.cut_off[text] = trial.cut_off.get(text, True) and trial.latest_cut_off
+        return web.json_response(completion)
+
+    # Not /v1/responses, where servers do not reliably say that a reply was cut off.
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", forward)
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    finally:
+        await runner.cleanup()
