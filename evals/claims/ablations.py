@@ -1,0 +1,45 @@
+"""What each part of `hybrid` is worth on CommonGen-8: the weights, the moves and the self-scores."""
+
+from dataclasses import replace
+
+from evals.claims import methods
+from evals.claims.arms import parser, run_arms
+from evals.claims.measures import lead, per_solve, per_solve_ratio, print_table, share, solved
+from hybrid_icfa import scorers
+from hybrid_icfa.evaluation import Problem
+from hybrid_icfa.strategies.settings import MOVES
+
+TASK = "commongen-8"
+CANDIDATES = 40
+_NO_FLOOR = 1e-3  # under one candidate of any pool
+CHANGES = {
+    "default": {},
+    "beta-0": {"beta_max": 0},
+    "greedy": {"rho": _NO_FLOOR},
+    **{f"fixed-beta-{beta}": {"rho": _NO_FLOOR, "beta_max": beta} for beta in (5, 50)},
+    **{f"rho-{rho}": {"rho": rho} for rho in (0.1, 0.7)},
+    **{f"only-{move}": {"moves": [move]} for move in MOVES},
+    "no-regrow": {"moves": ["fresh", "hint", "refine"]},
+}
+
+
+def with_self_scores(problem: Problem) -> Problem:
+    question = problem.question
+    return replace(problem, question=replace(question, scorers=(*question.scorers, scorers.self_score())))
+
+
+ARMS = [
+    methods.tuned(TASK, "hybrid", f"hybrid-{name}", CANDIDATES, **changes)
+    for name, changes in CHANGES.items()
+]
+ARMS.append(replace(ARMS[0], name="hybrid-self-scores", adapt=with_self_scores))
+
+if __name__ == "__main__":
+    results = run_arms(ARMS, parser(__doc__).parse_args())
+    default, rows = results[ARMS[0].key], []
+    for (_, name), attempts in results.items():
+        against = lead(solved(attempts), solved(default)), per_solve_ratio(attempts, default)
+        own = name.removeprefix("hybrid-"), share(solved(attempts)), per_solve(attempts)
+        rows.append([*own, *(("", "") if attempts is default else against)])
+    headings = ["Change", "Solved", "Cost per solve", "Solved, less the default", "Cost per solve, over it"]
+    print_table(f"{TASK}, {len(default)} problems, {CANDIDATES} candidates", headings, rows)

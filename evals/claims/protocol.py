@@ -1,0 +1,47 @@
+"""The paper's section 6.3: the protocol against direct, chain of thought and self-refine, at one budget.
+
+The prompted strategies run without the checks, so that their rows show what the protocol alone adds.
+"""
+
+from dataclasses import replace
+
+from evals.claims.arms import Arm, parser, run_arms
+from evals.claims.measures import costs, lead, print_table, share, solved
+from hybrid_icfa import Budget, Strategy
+from hybrid_icfa.evaluation import Problem
+
+TASKS = ("logic", "planning", "math")
+PLAIN = ("direct", "cot", "self_refine")
+NAMES = (*PLAIN, "prompted_single", "prompted", "self_consistency", "best_of_n", "hybrid")
+BUDGET = Budget(tokens=2000, candidates=32)
+PROBLEMS = 150
+
+
+def without_checks(problem: Problem) -> Problem:
+    return replace(problem, question=replace(problem.question, scorers=()))
+
+
+def _arm(task: str, name: str) -> Arm:
+    strategy = Strategy(name, max_tokens=None if name == "prompted_single" else 300)
+    adapt = without_checks if name.startswith("prompted") else None
+    return Arm(task, name, strategy, BUDGET, PROBLEMS, adapt=adapt)
+
+
+ARMS = [_arm(task, name) for task in TASKS for name in NAMES]
+
+if __name__ == "__main__":
+    results = run_arms(ARMS, parser(__doc__).parse_args())
+    columns = []
+    for task in TASKS:
+        wins = {name: solved(results[task, name]) for name in NAMES}
+        strongest = max(PLAIN, key=lambda name: wins[name].sum())
+        cells = [f"{share(wins[name])}, {costs(results[task, name]).mean():,.0f}" for name in NAMES]
+        leads = [lead(wins[name], wins[strongest]) for name in ("prompted", "hybrid")]
+        columns.append([*cells, *leads, lead(wins["hybrid"], wins["best_of_n"])])
+    labels = [
+        *NAMES,
+        "prompted, less the best of the first three",
+        "hybrid, less the same",
+        "hybrid, less best_of_n",
+    ]
+    print_table("Solved, and mean cost", ["Method", *TASKS], zip(labels, *columns, strict=True))

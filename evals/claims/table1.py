@@ -1,0 +1,44 @@
+"""The paper's Table 1 on a real model: beam search, best-of-100, one weighted round of 16, and the loop."""
+
+import numpy as np
+
+from evals.claims import methods
+from evals.claims.arms import Arm, parser, problems_of, run_arms
+from evals.claims.beam import beam_search
+from evals.claims.measures import Attempts, costs, estimate, lead, print_table, seconds, share, solved
+from hybrid_icfa.evaluation.tasks.e2e import Restaurant, invented_facts
+
+TASKS = ("commongen-8", "e2e")
+
+
+def _arms(task: str) -> list[Arm]:
+    return [
+        methods.best_of_100(task),
+        methods.arm(task, "beam-5", beam_search(5, methods.MAX_TOKENS[task]), like="best_of_n"),
+        methods.tuned(task, "best_of_n", "one-round-of-16", 16, name="algorithmic"),
+        methods.tuned(task, "hybrid", "hybrid-16", 16),
+        methods.tuned(task, "hybrid"),
+    ]
+
+
+ARMS = [arm for task in TASKS for arm in _arms(task)]
+
+
+def _invents(restaurants: list[Restaurant], attempts: Attempts) -> np.ndarray:
+    texts = [attempt.result.text if attempt.result else "" for attempt in attempts]
+    return np.array([bool(invented_facts(r.attributes, t)) for r, t in zip(restaurants, texts, strict=True)])
+
+
+if __name__ == "__main__":
+    options = parser(__doc__).parse_args()
+    results = run_arms(ARMS, options)
+    for task in TASKS:
+        rows, reference = [], results[task, "best-of-100"]
+        for arm in _arms(task):
+            attempts = results[arm.key]
+            against = "" if attempts is reference else lead(solved(attempts), solved(reference))
+            spent = estimate(np.mean, costs(attempts), digits=0), f"{seconds(attempts).mean():.1f}"
+            invented = share(_invents(problems_of(arm, options), attempts)) if task == "e2e" else ""
+            rows.append([arm.name, share(solved(attempts)), against, *spent, invented])
+        headings = ["Method", "Solved", "Against best-of-100", "Mean cost", "Mean seconds", "Invents a fact"]
+        print_table(f"{task}, {len(reference)} problems", headings, rows)
