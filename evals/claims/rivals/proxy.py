@@ -14,7 +14,7 @@ _MOST_FAILURES_IN_A_ROW = 4  # a peer may swallow errors for ever, and they cost
 
 @asynccontextmanager
 async def counting_proxy(upstream: Upstream, trial: Trial, seed: int) -> AsyncIterator[str]:
-    """Yields its base URL. It adds a seed to each request, and changes nothing in a reply."""
+    """Yields its base URL. It adds a seed to each request, and lets the peer call the model by any name."""
     seeds, failures = Random(seed), 0
 
     async def forward(request: web.Request) -> web.Response:
@@ -34,7 +34,7 @@ async def counting_proxy(upstream: Upstream, trial: Trial, seed: int) -> AsyncIt
         (choice,) = completion["choices"]
         text, trial.latest_cut_off = choice["message"]["content"] or "", choice["finish_reason"] == "length"
         trial.cut_off[text] = trial.cut_off.get(text, True) and trial.latest_cut_off
-        return web.json_response(completion)
+        return web.json_response(completion | {"model": body["model"]})
 
     # Not /v1/responses, where servers do not reliably say that a reply was cut off.
     app = web.Application()
