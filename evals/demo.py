@@ -5,7 +5,6 @@
 Run `make demo` once before, so that the set-up and the download are not timed.
 """
 
-import math
 import resource
 import statistics
 import subprocess
@@ -13,6 +12,8 @@ import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from hybrid_icfa.evaluation.report.statistics import wilson
 
 SEEDS = 10
 STEPS = ("1 generate", "2 criteria", "3 evaluate", "4 refine")
@@ -33,12 +34,6 @@ def run_demo(seed: int) -> Run:
     return Run(done.returncode == 0, all_steps, time.monotonic() - started, done.stdout.strip())
 
 
-def wilson_interval(passes: int, runs: int, z: float = 1.96) -> tuple[float, float]:
-    centre = passes + z**2 / 2
-    margin = z * math.sqrt(passes * (runs - passes) / runs + z**2 / 4)
-    return (centre - margin) / (runs + z**2), (centre + margin) / (runs + z**2)
-
-
 def main(first_seed: int = 0) -> None:
     runs = []
     for seed in range(first_seed, first_seed + SEEDS):
@@ -47,7 +42,7 @@ def main(first_seed: int = 0) -> None:
     seconds = [run.seconds for run in runs]
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     passes = sum(run.passed for run in runs)
-    low, high = wilson_interval(passes, SEEDS)
+    low, high = wilson(passes, SEEDS)
     print(f"passed: {passes} of {SEEDS} (95% Wilson interval: {low:.0%} to {high:.0%})")
     print(f"showed all four steps: {sum(run.all_steps for run in runs)} of {SEEDS}")
     print(f"seconds: median {statistics.median(seconds):.0f}, longest {max(seconds):.0f}")

@@ -8,10 +8,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "hybrid_icfa"
-BASE = {"errors", "values", "concurrency"}
+BASE = {"errors", "values", "concurrency", "terminal"}
 MAY_IMPORT = {
     "errors": set(),
     "concurrency": set(),
+    "terminal": set(),
     "values": {"errors"},
     "focusing": {"errors"},
     "models": BASE,

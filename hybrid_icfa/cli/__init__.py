@@ -10,8 +10,8 @@ import typer
 from hybrid_icfa.cli.calibrate import calibrate
 from hybrid_icfa.cli.evals import evaluate, report
 from hybrid_icfa.cli.run import run
-from hybrid_icfa.cli.terminal import one_line
 from hybrid_icfa.errors import IcfaError, ModelError
+from hybrid_icfa.terminal import one_line
 
 BAD_INPUT, MODEL_FAILED = 2, 3
 

@@ -17,7 +17,6 @@ from hybrid_icfa import scorers
 from hybrid_icfa.cli import options
 from hybrid_icfa.cli.loading import load_model, load_scorer
 from hybrid_icfa.cli.options import SCORERS, option
-from hybrid_icfa.cli.terminal import one_line
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation.labelled import LabelledText, read_labelled
@@ -27,6 +26,7 @@ from hybrid_icfa.scorers.fitting import Evidence, Labelled, Problem, fit, requir
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies.appraising import appraise
+from hybrid_icfa.terminal import one_line
 
 
 def calibrate(

@@ -13,7 +13,6 @@ from hybrid_icfa.cli import options
 from hybrid_icfa.cli.loading import deferred_model, load_object, load_scorer
 from hybrid_icfa.cli.options import SCORERS, SEARCH, option
 from hybrid_icfa.cli.progress import progress_bar
-from hybrid_icfa.cli.terminal import one_line
 from hybrid_icfa.cli.variants import DEFAULT_STRATEGIES, read_strategies
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError
@@ -24,6 +23,7 @@ from hybrid_icfa.evaluation.plan import make_plan
 from hybrid_icfa.evaluation.report import Summary, show
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies import Strategy
+from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import Budget
 
 ALL_FAILED = 1

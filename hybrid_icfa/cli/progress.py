@@ -7,8 +7,8 @@ from rich import progress as columns
 from rich.console import Console
 from rich.text import Text
 
-from hybrid_icfa.cli.terminal import one_line
 from hybrid_icfa.evaluation.runner import Progress
+from hybrid_icfa.terminal import one_line
 
 _MOST_WARNINGS = 5
 

@@ -11,13 +11,13 @@ from hybrid_icfa import scorers
 from hybrid_icfa.cli import options
 from hybrid_icfa.cli.loading import load_model, load_scorer
 from hybrid_icfa.cli.options import SCORERS, SEARCH, option
-from hybrid_icfa.cli.terminal import inert
 from hybrid_icfa.cli.view import live_view
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies import Strategy, api
 from hybrid_icfa.strategies.settings import NAMES
+from hybrid_icfa.terminal import inert
 from hybrid_icfa.values import Budget
 
 NONE_PASSED = 1

@@ -9,8 +9,8 @@ from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
-from hybrid_icfa.cli.terminal import one_line
 from hybrid_icfa.strategies.search import Progress, Step
+from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import Candidate, Result, Round, Usage
 
 _STEPS: dict[Step, str] = {

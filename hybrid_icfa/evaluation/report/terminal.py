@@ -8,6 +8,7 @@ from rich.text import Text
 from hybrid_icfa.evaluation.report import wording
 from hybrid_icfa.evaluation.report.summary import StrategySummary, Summary
 from hybrid_icfa.evaluation.report.wording import amount, count, percent, span
+from hybrid_icfa.terminal import one_line
 
 _HEADINGS = ("accuracy", "cost", "cost per\nsolve", "completion\n+ prompt", "seconds")
 _STYLES = {True: "bold green", False: "bold red", None: "bold"}
@@ -55,6 +56,4 @@ def _cells(figures: StrategySummary) -> list[Text]:
 
 
 def _text(text: str, style: str) -> Text:
-    """On one line, free of markup, and with escape codes and other controls spelled out."""
-    letters = (letter if letter.isprintable() else ascii(letter)[1:-1] for letter in " ".join(text.split()))
-    return Text("".join(letters), style)
+    return Text(one_line(text), style)
