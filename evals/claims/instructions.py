@@ -4,10 +4,10 @@ from evals.claims.arms import Arm, parser, run_arms
 from evals.claims.measures import lead, per_solve, print_table, share, solved
 from hybrid_icfa import Budget, Strategy
 
-BUDGET = Budget(tokens=4000)
+BUDGET = Budget(tokens=600)
 ARMS = [
-    Arm("ifeval", name, Strategy(name, max_tokens=640), BUDGET, 150)
-    for name in ("direct", "best_of_n", "retry", "hybrid")
+    Arm("ifeval", name, Strategy(name, max_tokens=300), BUDGET, 60)
+    for name in ("best_of_n", "retry", "hybrid")
 ]
 
 if __name__ == "__main__":
