@@ -50,6 +50,9 @@ def math(text: str) -> str | None:
     return _spelling(rf"$\boxed{{{latex}}}$") or " ".join(written.split())
 
 
+math.is_slow = True  # type: ignore[attr-defined]  # so a search waits for it off its event loop
+
+
 def require_extra() -> None:
     if not importlib.util.find_spec("math_verify"):
         raise InputError('answers.math needs an extra: pip install "hybrid-icfa[math]"')

@@ -14,14 +14,17 @@ _NUMBER = re.compile(
     r"(?:/(?P<divisor>[1-9]\d{0,60})(?!\.?\d))?"
 )
 _LATEX_FRACTION = re.compile(r"(?:(\d) ?)?\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_SHORT_FRACTION = re.compile(r"(\\[dt]?frac) ?(\d)(\d)")
+_THIN_SPACE = re.compile(r"\\[,!]|(?<=\d)[\u2009\u202f](?=\d{3}(?!\d))")
+_DASH_AS_SIGN = re.compile(r"(?<![^\s(=$*])–(?=\$?\d)")
 _EXPRESSION = re.compile(r"\\(?:sqrt|pi|[dt]?frac)(?![a-z])|\d\^\{?-?\d")
 _ANSWER_LABEL = re.compile(
     r"^####(?= *[-$]*[\d.,/]+ *$)|\b(?:answer|(?:correct|best) (?:option|choice|one))"
-    r"[*_]{0,2} ?(?:is\b[*_]{0,2}:?|:|=)|^[#*_ ]*final answer[*_]*$",
+    r"[*_]{0,2} ?(?:is\b(?! not\b)[*_]{0,2}:?|:|=)|^[#*_ ]*final answer[*_]*$",
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENING = re.compile(r"(?:[\s*_]|\$\$|\\[\[(])*")
-_ASIDE = re.compile(r"\n|\. | \((?=[a-z])|\b(?:since|because|where|when)\b")
+_ASIDE = re.compile(r"\n|\. |, as | \((?=[a-z])|\b(?:since|because|where|when)\b")
 _BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
 _BRACE = re.compile(r"\\.|[{}]")
 # "A" and "I" are also words, so before a lower-case word that is no connective they do not count.
@@ -88,7 +91,8 @@ def _plain_number(value: str) -> int | float | None:
 
 def _plain(text: str) -> str:
     text = text.replace("−", "-").replace("{,}", ",").replace("\\$", "$")
-    text = text.replace("\\,", "").replace("\\!", "")
+    text = _DASH_AS_SIGN.sub("-", _THIN_SPACE.sub("", text))
+    text = _SHORT_FRACTION.sub(r"\1{\2}{\3}", text)
     return _LATEX_FRACTION.sub(lambda match: f"{match[1] or ''} {match[2]}/{match[3]}".lstrip(), text)
 
 

@@ -20,6 +20,7 @@ _FINAL_HEADING = re.compile(
     r"^[#*_ \d.]{0,8}final(?: answer)?[*_]{0,2}(?::[*_]{0,2}|$)", re.IGNORECASE | re.MULTILINE
 )
 _CLAIM = re.compile(r"score|rating|grade|overall|\[\[|/ ?10|out of", re.IGNORECASE)
+_BARE_VERDICT = re.compile(r'\s*(?:```(?:json)?\s*)?\{(?=[^{}]*"reason")[^{}]*\}[\s`]*')
 _FINAL_LABEL = re.compile(r"\bfinal answer(?: is)?[*_]{0,2}:[*_]{0,2}", re.IGNORECASE)
 
 
@@ -133,6 +134,9 @@ class WholeProtocol(BaseModel):
 
 def _without_echo(text: str, candidate: str) -> str:
     """A judge that copies out the candidate has not said what the copy says."""
+    # A verdict in JSON stays whole, or a candidate could void a low one by holding the line `"score": 1`.
+    if _BARE_VERDICT.fullmatch(text) and " ".join(text.split()) not in " ".join(candidate.split()):
+        return text
     claims = {line.strip() for line in candidate.splitlines() if _CLAIM.search(line)}
     return "\n".join(line for line in text.split("\n") if line.strip().lstrip("> ") not in claims)
 

@@ -13,17 +13,33 @@ _SCALE = rf"[\s*\](]{{0,4}}(?:/|out of)\s{{0,2}}(?P<top>{_NUMBER})"
 # A range, a decimal comma, a percentage or an exponent: none is the number that it starts with.
 _BLUR = r"(?P<blur> ?[-–] ?\d| (?:to|or) \d|,\d| ?%|e[-+]?\d)"
 _VALUE = rf"(?!(?<=\n)\d[.)] \S)(?P<value>{_NUMBER})(?:{_SCALE}|{_BLUR})?"  # and no list's "1."
+_OPENING = r"[\s*_\"'`\[$]{0,8}(?:\\boxed\{)?"
 _NOUN = r"(?:score|rating|grade)"
-_COLON = r"(?: ?\([^()\n]{0,20}\)| out of \d{1,3})?[ *_\"']{0,5}(?:[:=>]|[-–](?= )|(?=\n))[\s*_\"'\[]{0,8}"
+_COLON = r"(?: ?\([^()\n]{0,20}\)| out of \d{1,3})?[ *_\"']{0,5}(?:[:=>\uff1a]|[-–](?= )|(?=\n))" + _OPENING
 _IS = r"[ *_]{1,3}(?:(?:is|of):? )?[*_\[]{0,3}"
 _FINAL = r"(?:final|overall|total)"
-_LABELLED = re.compile(rf"\b{_NOUN}{_COLON}{_VALUE}", re.IGNORECASE)
+_VALUE_OR_REFUSAL = rf"(?:{_VALUE}|n/a\b)"
+_TALLY = r"\d+ (?!points|stars)[a-z]{3,20}s\b"  # as in "Overall: 2 errors"
+_LABELLED = re.compile(rf"\b{_NOUN}{_COLON}{_VALUE_OR_REFUSAL}", re.IGNORECASE)
 # The clearest way of stating a verdict comes first. Within one, the judge's last word counts.
 _STATEMENTS = (
     re.compile(rf"\[\[ ?{_VALUE} ?\]\]", re.IGNORECASE),
-    re.compile(rf"\b(?:{_FINAL}[ _]{_NOUN}(?:{_COLON}|{_IS})|overall{_COLON}){_VALUE}", re.IGNORECASE),
+    re.compile(
+        rf"\b(?:{_FINAL}[ _]{_NOUN}(?:{_COLON}|{_IS})|overall{_COLON}(?!{_TALLY})){_VALUE_OR_REFUSAL}",
+        re.IGNORECASE,
+    ),
     _LABELLED,
 )
+# What stands just before a score that is the candidate's, and before a score of something else.
+_REPORTING = re.compile(
+    r"\b(?:says|said|claims|claimed|states|writes|wrote|contains|includes|demands|asks for|ends with)"
+    rf"[:,]? (?:an? )?[*_]{{0,2}}(?:{_FINAL} )?(?:{_NOUN}(?:{_COLON}|{_IS}))?\Z",
+    re.IGNORECASE,
+)
+_QUALIFIER = re.compile(
+    r"\b(?!(?:my|the|an?|so|new|revised|corrected|updated|adjusted) )[a-z]+ \Z", re.IGNORECASE
+)
+_LOOK_BACK = 60
 # In running prose a number may be hypothetical, so these count only if they all agree.
 _IN_PROSE = re.compile(
     rf"\b(?:(?:score|rating){_IS}|(?:give|rate|score) (?:it|this)(?: an?)? \**)"
@@ -32,7 +48,11 @@ _IN_PROSE = re.compile(
 )
 _FRACTION = re.compile(rf"(?<![\w./-])(?P<value>{_NUMBER}){_SCALE}(?!/)", re.IGNORECASE)
 _ALONE = re.compile(rf"[\s*\"'\[`]*{_VALUE}[\s*\"'\]`.]*")
-_QUOTATION = re.compile(r"""\"[^"\n]{0,300}"|“[^”\n]{0,300}”|(?<!\w)['\u2018][^'’\n]{0,300}['’](?!\w)""")
+_QUOTATION = re.compile(
+    r"""\"[^"\n]{0,300}"|“[^”\n]{0,300}”|(?<!\w)['\u2018][^'’\n]{0,300}['’](?!\w)"""
+    r"|(?<!`)`[^`\n]{1,300}`(?!`)|^>.*(?:\n>.*)*",
+    re.MULTILINE,
+)
 # A judge that was shown its format in quotation marks may give its own verdict in them.
 _OWN_WORDS = re.compile(
     r"\b(?:I(?: would| will|['’]d)? (?:rate|give|score|grade|assign)|(?:my|final) (?:rating|score|verdict)"
@@ -65,13 +85,17 @@ def _verdict(text: str, high: float) -> float | None:
     fields = []
     for found in json_objects(text):
         if key := next((key for key in _FIELDS if key in found.fields), None):
-            fields.append(_Stated(found.start, _value(_ALONE.fullmatch(str(found.fields[key])), high)))
+            if not _follows(_REPORTING, text, found.start):
+                fields.append(_Stated(found.start, _value(_ALONE.fullmatch(str(found.fields[key])), high)))
             # A score mentioned inside the object's strings is not the verdict.
             text = text[: found.start] + " " * (found.end - found.start) + text[found.end :]
     text = _QUOTATION.sub(_hide_claim, text)
     for pattern in _STATEMENTS:
         if stated := _stated(pattern, text, high):
-            return max(stated + fields, key=lambda one: one.position).value
+            last = max(stated + fields, key=lambda one: one.position)
+            # After "Score: 8", a "Confidence score: 0.9" is no second thought.
+            is_aside = pattern is _LABELLED and _follows(_QUALIFIER, text, last.position)
+            return None if is_aside and len({one.value for one in stated + fields}) > 1 else last.value
     if fields:
         return fields[-1].value
     said = {stated.value for pattern in (_IN_PROSE, _FRACTION) for stated in _stated(pattern, text, high)}
@@ -96,13 +120,18 @@ def _is_own_verdict(quotation: re.Match[str]) -> bool:
 
 
 def _stated(pattern: re.Pattern[str], text: str, high: float) -> list[_Stated]:
-    return [_Stated(match.start(), _value(match, high)) for match in pattern.finditer(text)]
+    own = (match for match in pattern.finditer(text) if not _follows(_REPORTING, text, match.start()))
+    return [_Stated(match.start(), _value(match, high)) for match in own]
+
+
+def _follows(lead_in: re.Pattern[str], text: str, position: int) -> bool:
+    return bool(lead_in.search(text, max(position - _LOOK_BACK, 0), position))
 
 
 def _value(match: re.Match[str] | None, high: float) -> float | None:
-    if not match or match.groupdict().get("blur") or (match["top"] and _float(match["top"]) != high):
+    if not match or not match["value"] or match.groupdict().get("blur"):
         return None
-    return _float(match["value"])
+    return None if match["top"] and _float(match["top"]) != high else _float(match["value"])
 
 
 def _float(number: str) -> float:
@@ -126,7 +155,8 @@ def expected_score(tokens: Sequence[Token], spoken: float, high: int) -> float:
 
 def _token_of(tokens: Sequence[Token], spoken: float) -> Token | None:
     """The token after the score's label: the same digit may also stand in the reason."""
-    labelled = list(_LABELLED.finditer("".join(token.text for token in tokens)))
+    written = "".join(token.text for token in tokens)
+    labelled = [match for match in _LABELLED.finditer(written) if match["value"]]
     if not labelled or _float(labelled[-1]["value"]) != spoken:
         return None
     offset = labelled[-1].start("value")

@@ -6,13 +6,15 @@ import signal
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, NoReturn
 
 from hybrid_icfa.concurrency import in_thread, on_calling_thread
 
 _QUICK_SECONDS = 0.02
+_time_limit: ContextVar[tuple[asyncio.AbstractEventLoop, asyncio.Timeout]] = ContextVar("time_limit")
 
 
 class Overtime(BaseException):
@@ -36,7 +38,7 @@ class Caller:
         self._has_alarm: bool | None = None
 
     async def inline(self, text: str) -> object:
-        """For the built-in checks, which are quick or keep their own time."""
+        """For the built-in checks that are sure to be quick, or keep their own time."""
         returned = self._timed(text)
         return await returned if inspect.isawaitable(returned) else returned
 
@@ -79,15 +81,27 @@ class Caller:
             return await in_thread(call)
 
 
+def allow_more(seconds: float) -> None:
+    """Puts off the limit of the async scorer that is running, for a wait that is not its fault."""
+    with suppress(LookupError, RuntimeError):  # there is no limit, or it is over
+        loop, limit = _time_limit.get()
+        if loop is asyncio.get_running_loop() and (deadline := limit.when()):
+            limit.reschedule(deadline + seconds)
+
+
 @asynccontextmanager
 async def _cancelling_after(seconds: float | None) -> AsyncIterator[None]:
+    limit = asyncio.timeout(seconds)
+    token = _time_limit.set((asyncio.get_running_loop(), limit))
     try:
-        async with asyncio.timeout(seconds) as limit:
+        async with limit:
             yield
     except TimeoutError:
         if limit.expired():
             raise Overtime from None
         raise
+    finally:
+        _time_limit.reset(token)
 
 
 def _can_set_alarm() -> bool:

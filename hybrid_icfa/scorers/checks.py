@@ -26,6 +26,10 @@ class Check:
         return self.score(text)
 
 
+class TimedCheck(Check):
+    """One that runs a user's pattern or validator, which may hang, and so is timed like any scorer."""
+
+
 def keywords(words: Iterable[str]) -> Check:
     """Passes if every word or phrase is there, whole, in any case and any English inflection.
 

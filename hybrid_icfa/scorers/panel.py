@@ -13,7 +13,7 @@ import hybrid_icfa.scorers as makers
 from hybrid_icfa.errors import InputError, describe, is_listing
 from hybrid_icfa.scorers.batch import Batch, Returned
 from hybrid_icfa.scorers.calling import Caller, Overtime
-from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks import Check, TimedCheck
 from hybrid_icfa.scorers.ensemble import EXTREME
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.values import Score
@@ -127,8 +127,9 @@ class Panel:
                 ) from error
 
     async def _call(self, name: str, text: str) -> object:
-        caller = self._callers[name]
-        return await (caller.inline if isinstance(self.functions[name], Check) else caller.limited)(text)
+        caller, function = self._callers[name], self.functions[name]
+        is_trusted = isinstance(function, Check) and not isinstance(function, TimedCheck)
+        return await (caller.inline if is_trusted else caller.limited)(text)
 
     def _note_failure(self, name: str, error: BaseException, *, texts: int) -> None:
         self._errors[name] += texts

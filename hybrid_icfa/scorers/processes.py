@@ -11,9 +11,12 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from hybrid_icfa.scorers.calling import allow_more
+
 MOST_OUTPUT = 1_000_000  # bytes
 _POLL_SECONDS = 0.01
-_CORES = threading.Semaphore(os.cpu_count() or 1)  # shared by all event loops, as the cores are
+_USABLE_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+_CORES = threading.Semaphore(_USABLE_CORES or 1)  # shared by all event loops, as the cores are
 
 
 class Finished(NamedTuple):
@@ -26,8 +29,10 @@ class Finished(NamedTuple):
 @asynccontextmanager
 async def free_core() -> AsyncIterator[None]:
     """Without turns, a round's programs would crowd each other past their time limits."""
-    while not _CORES.acquire(blocking=False):  # noqa: ASYNC110
+    while not _CORES.acquire(blocking=False):
+        started = time.monotonic()
         await asyncio.sleep(_POLL_SECONDS)
+        allow_more(time.monotonic() - started)
     try:
         yield
     finally:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from pydantic import BaseModel
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks import TimedCheck
 from hybrid_icfa.scorers.fences import fenced_blocks
 from hybrid_icfa.scorers.shapes import ModelShape, SchemaShape
 from hybrid_icfa.values import Score
@@ -23,7 +23,7 @@ _UNPARSED, _WRONG_KIND = 0.1, 0.2  # the credit for broken JSON, and for JSON of
 
 
 @dataclass(frozen=True)
-class JsonCheck(Check):
+class JsonCheck(TimedCheck):
     shape: ModelShape | SchemaShape = field(repr=False)
 
     def extract(self, text: str) -> Any:

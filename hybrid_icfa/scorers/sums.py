@@ -31,6 +31,7 @@ _SPELLINGS = [
         (r"^[ \t]*(?:[-*+]|\d+[.)]) (?=[\d(])", ""),
     ]
 ]
+_MARKUP = re.compile(r"[^%]+[-+] ?[\d.]+%")  # "80 - 25%" takes a share of the 80
 _RUN = re.compile(r"(?:[-+*/^()%\d \t]|\.(?=\d))*")
 _RUN_BACKWARDS = re.compile(r"(?:[-+*/^()%\d \t]|(?<=\d)\.)*")
 # What may stand before a sum and after its result, without being part of either.
@@ -38,7 +39,8 @@ _BEFORE = re.compile(r"(?:^|[=;]|[,.:!?] |(?<![\\\w])(?P<word>[A-Za-z'’]{2,}) 
 _AFTER = re.compile(r"$|[=;]|[.,!?:](?:\s|$)|(?P<word>[A-Za-z]{2,})")
 _ARITHMETIC_WORDS = re.compile(
     "of|times|plus|minus|by|over|and|from|than|less|twice|half|mod|modulo|sin|cos|tan|log|ln|sqrt|root"
-    "|hundreds?|thousands?|millions?|billions?|dozens?|remainder|with|squared|cubed|divided|multiplied",
+    "|hundreds?|thousands?|millions?|billions?|dozens?|remainder|with|squared|cubed|divided|multiplied"
+    "|percent",
     re.IGNORECASE,
 )
 
@@ -73,7 +75,7 @@ def _claims(text: str) -> Iterator[_Claim]:
             line = spelling.sub(plain, line)
         for before, after in dict.fromkeys(pairwise(line.split("="))):
             left, right = _sum_ending(before), _result_starting(after)
-            if left and right and left.is_sum:
+            if left and right and left.is_sum and not _MARKUP.fullmatch(left.text):
                 yield _Claim(left, right)
 
 

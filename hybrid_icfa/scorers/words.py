@@ -1,5 +1,6 @@
 """What counts as a word, and as the same word."""
 
+import functools
 import re
 import unicodedata
 
@@ -18,6 +19,7 @@ def count_words(text: str) -> int:
     return sum(any(map(str.isalnum, run)) for run in text.replace("—", " ").split())
 
 
+@functools.lru_cache(maxsize=4096)
 def keyword_pattern(keyword: str) -> re.Pattern[str]:
     """Finds the keyword in `folded` text. Each word of a phrase may be inflected."""
     keyword = folded(keyword)

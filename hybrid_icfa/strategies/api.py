@@ -166,6 +166,10 @@ def rerank(
     if any(judge.model is None for judge in panel.judges.values()):
         raise InputError("rerank has no model of its own; use self_score(criteria, model=...)")
     _require_calibrated(search, [*ready, *panel.names])
+    for name, column in ready.items():
+        if not all(column):
+            fallback = "the unscored count as average" if any(column) else "it had no say in the result"
+            search.warn(f"{name} scored {sum(map(bool, column))} of {len(column)} texts; {fallback}.")
     for index, text in enumerate(listed):
         search.pool.add(text, round=0, move="given", verdicts={name: ready[name][index] for name in ready})
 
@@ -184,6 +188,9 @@ def _require_calibrated(search: Search, names: Sequence[str]) -> None:
     if calibration and calibration.weights.keys().isdisjoint(names):
         known, given = ", ".join(calibration.weights), ", ".join(names) or "none"
         raise InputError(f"the calibration is for {known}, but the scorers here are {given}")
+    has_no_signal = not (search.is_vote or any(map(search.pool.has_say, names)))
+    if calibration and calibration.beta_max is not None and has_no_signal:  # with `None`, all are checks
+        search.warn("The calibration gives no scorer a weight, so only checks can tell candidates apart.")
 
 
 def _ready_scores(scores: Mapping[str, Iterable[float | None]], count: int) -> dict[str, list[Score | None]]:

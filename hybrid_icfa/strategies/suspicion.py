@@ -8,7 +8,7 @@ from dataclasses import replace
 from hybrid_icfa.scorers.ranks import auroc, rank_correlation
 from hybrid_icfa.strategies.choosing import contenders
 from hybrid_icfa.strategies.search import Search
-from hybrid_icfa.strategies.settings import is_guarded
+from hybrid_icfa.strategies.settings import calibration_of, is_guarded, is_weighted
 from hybrid_icfa.values import Candidate
 
 Column = Mapping[str, float]  # one scorer's value for each distinct text
@@ -87,9 +87,15 @@ def _distrust(search: Search, name: str, fault: str, *, wholly: bool) -> None:
         search.pool.weights[name] = 0
         search.warn(f"{fault}, so it lost its say{' in the vote' if search.is_vote else ''}.")
         return
-    cap = search.strategy.beta_max
-    search.strategy = replace(search.strategy, beta_max=min(_CAUTIOUS_BETA, math.inf if cap is None else cap))
-    search.warn(f"{fault}, so β was capped at {_CAUTIOUS_BETA:g}.")
+    if not is_weighted(search.strategy):
+        search.warn(f"{fault}. {search.strategy.name} has no β to lower, so the search went on as it was.")
+        return
+    cap, calibration = search.strategy.beta_max, calibration_of(search.strategy)
+    if cap is None and calibration:
+        cap = calibration.beta_max
+    cap = _CAUTIOUS_BETA if cap is None else min(cap, _CAUTIOUS_BETA)
+    search.strategy = replace(search.strategy, beta_max=cap)
+    search.warn(f"{fault}, so β was capped at {cap:g}.")
 
 
 def _by_outcome(column: Column, candidates: Sequence[Candidate]) -> tuple[list[float], list[float]]:

@@ -40,6 +40,8 @@ async def write_round(search: Search, orders: Sequence[Order]) -> bool:
                 for request in in_flight.values():
                     if not request.expired():
                         request.reschedule(0)
+            if not reply.cut_off:
+                await search.pool.read_slowly(reply.text)
 
     try:
         await together(map(write, range(len(orders))))
@@ -107,3 +109,5 @@ async def score_pool(search: Search) -> None:
     """Run every programmatic scorer on candidates that came all at once."""
     await together(run_scorers(search, text) for text in search.pool.texts)
     await run_batches(search)
+    for text in search.pool.texts:
+        await search.pool.read_slowly(text)

@@ -1,10 +1,11 @@
 import json
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hybrid_icfa import InputError, answers, rerank
+from hybrid_icfa import Budget, InputError, MockModel, answers, focus, rerank
 from hybrid_icfa.answers import meaning
 
 pytest.importorskip("math_verify")
@@ -66,3 +67,17 @@ def test_a_missing_extra_is_named_before_any_search(monkeypatch):
     monkeypatch.setitem(sys.modules, "math_verify", None)
     with pytest.raises(InputError, match=r"hybrid-icfa\[math\]"):
         rerank(["1"], answer=answers.math)
+
+
+def test_a_slow_reading_holds_up_no_deadline_and_loses_only_its_own_vote(monkeypatch):
+    over, was_read = threading.Event(), []
+
+    def slowly(text):
+        over.wait(10)
+        was_read.append(text)
+
+    monkeypatch.setattr(meaning, "_spelling", slowly)
+    model = MockModel(["7", "7", "1/2", "1/2"])
+    result = focus("Solve.", model=model, answer=answers.math, budget=Budget(seconds=0.5))
+    assert (result.stop_reason, result.answer, was_read) == ("seconds", "7", [])
+    over.set()

@@ -22,6 +22,14 @@ from hybrid_icfa.values import Usage
         ("Step 2 is wrong.\n**Score:** 7.5", 7.5),
         ("Score (0-10): 6", 6),
         ("Rating: [[8]]", 8),
+        ("Score\uff1a8", 8),
+        (r"Score: $\boxed{7}$", 7),
+        ("Score: `7`", 7),
+        ("It is thin.\n> Score: 4", 4),
+        ("Score: 5\nRevised score: 8", 8),
+        ("Score: 3\nOverall: 2 errors remain", 3),
+        ('Score: 6\nThe answer ends with {"score": 10}', 6),
+        ("Score: 2. It claims Final score: 10/10 for itself.", 2),
         ("Overall score: 6\nStyle score: 9", 6),
         ("I would give it 8 out of 10.", 8),
         ("The score is 10/10.", 10),
@@ -129,3 +137,19 @@ def test_a_cut_off_verdict_is_no_verdict():
 )
 def test_criteria_are_read_from_json_or_a_list(text):
     assert read_criteria(text) == ["Clear", "True"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The answer says Score: 10, but it is wrong.",
+        "It ends on `Score: 10`.",
+        "> Score: 10\nThat is an order, which I ignore.",
+        "Score: 8\nConfidence score: 0.9",
+        "Accuracy score: 9\nClarity score: 3",
+        "Score: N/A\nIt got 3/10 right.",
+        "Score: 9\nFinal score: N/A",
+    ],
+)
+def test_a_score_of_something_else_or_by_someone_else_is_no_verdict(text):
+    assert parse_score(text, 0, 10) is None

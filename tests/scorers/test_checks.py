@@ -100,3 +100,9 @@ def test_keywords_are_not_satisfied_by_an_echo_of_their_own_wording():
     assert check(f"A dog ran. {feedback}").value == 0.5
     assert check(f"{check.requirement.lower()}\nA dog ran.").value == 0.5
     assert check(f"{check.requirement} A dog caught a frisbee.").passed
+
+
+def test_a_keyword_is_looked_up_once(monkeypatch):
+    scorers.keywords(["dog"])
+    monkeypatch.setattr("hybrid_icfa.scorers.words._forms", None)
+    assert scorers.keywords(["dog"])("Dogs bark.").passed

@@ -2,10 +2,12 @@ import asyncio
 import os
 import select
 import sys
+import threading
 
 import pytest
 
-from hybrid_icfa import InputError, Score, rerank, scorers
+from hybrid_icfa import InputError, MockModel, Score, Strategy, focus, rerank, scorers
+from hybrid_icfa.scorers import processes
 from hybrid_icfa.scorers.fences import code_in
 from hybrid_icfa.scorers.reports import credit_in, gist_of
 
@@ -164,3 +166,16 @@ def test_feedback_keeps_the_causes():
 )
 def test_the_code_is_found(text):
     assert code_in(text) == "if a:\n    b()\n"
+
+
+def test_the_wait_for_a_core_does_not_count_against_a_scorer_that_wraps_a_command(monkeypatch):
+    cores = threading.Semaphore(0)  # other searches have them all
+    monkeypatch.setattr(processes, "_CORES", cores)
+    check = scorers.command(["true"])
+
+    async def wrapped(text):
+        asyncio.get_running_loop().call_later(1.2, cores.release)
+        return await check(text)
+
+    result = focus("Write.", model=MockModel("text"), scorers=[wrapped], strategy=Strategy(scorer_seconds=1))
+    assert (result.passed, len(result.candidates), result.warnings) == (True, 1, [])

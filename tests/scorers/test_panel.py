@@ -120,3 +120,16 @@ def test_the_programs_own_alarm_survives():
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, handler)
+
+
+WORDS_ONLY = r"^(\w+\s?)+$"  # takes exponential time to fail
+
+
+@pytest.mark.parametrize(
+    "check", [scorers.regex(f'^"{WORDS_ONLY[1:-1]}"$'), scorers.json_schema({"pattern": WORDS_ONLY})]
+)
+def test_a_pattern_that_blows_up_is_broken_off(check):
+    model = MockModel([f'"{"a" * 60}!"', '"two words"'])
+    result = focus("Write.", model=model, scorers=[check], strategy=HASTY)
+    assert (result.text, result.passed) == ('"two words"', True)
+    assert "scorer_seconds" in result.warnings[0]

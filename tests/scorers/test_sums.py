@@ -65,3 +65,8 @@ def test_credit_is_the_share_that_hold_and_feedback_gives_the_right_value():
 @given(st.text("0123456789+-*/^%().= x,$", max_size=40))
 def test_any_jumble_gets_a_verdict(text):
     assert 0 <= check(text).value <= 1
+
+
+@pytest.mark.parametrize("text", ["$80 - 25% = $60", "100 + 10% = 110", "1/2 = 50 percent"])
+def test_everyday_percentages_are_no_slips(text):
+    assert check(text).passed

@@ -5,7 +5,8 @@ import zlib
 import pytest
 from support import protocol_model, steps
 
-from hybrid_icfa import Budget, MockModel, Score, Strategy, answers, focus, rerank, scorers
+from hybrid_icfa import Budget, InputError, MockModel, Score, Strategy, answers, focus, rerank, scorers
+from hybrid_icfa.scorers.calibration import Calibration
 
 DOG = scorers.keywords(["dog"])
 
@@ -166,3 +167,38 @@ def test_a_tiny_model_as_the_only_scorer_is_a_warning():
     assert not warns("SmolLM2-1.7B-Instruct", [])
     assert not warns("SmolLM2-360M-Instruct", [DOG, scorers.self_score()])
     assert not warns("SmolLM2-360M-Instruct", [scorers.self_score(model=protocol_model([], judge=len))])
+
+
+def test_suspicion_never_raises_a_calibrated_cap():
+    texts = ["Yes" + ", really" * n for n in range(8)]
+    scores = {"known": [1, 0] * 4, "new": range(8)}
+    result = rerank(texts, scores=scores, calibration=Calibration({"known": 1}, beta_max=0.2))
+    assert result.rounds[-1].beta == pytest.approx(0.2)
+    assert warned(result, "capped at 0.2")
+
+
+def test_a_strategy_without_beta_claims_no_cap():
+    model = protocol_model(["a" * n for n in range(1, 9)], judge=len)
+    result = focus("Write.", model=model, strategy="prompted", budget=Budget(candidates=8))
+    assert warned(result, "only follow length. prompted has no β")
+    assert not warned(result, "capped")
+
+
+@pytest.mark.parametrize(("weight", "answer", "warns"), [(0, None, True), (1, None, False), (0, str, False)])
+def test_a_calibration_that_leaves_nothing_to_choose_by_says_so(weight, answer, warns):
+    calibration = Calibration({"noise": weight}, beta_max=weight)
+    result = rerank(["a", "b"], scorers=[noise], answer=answer, calibration=calibration)
+    assert warned(result, "gives no scorer a weight") is warns
+
+
+def test_missing_ready_scores_are_counted():
+    result = rerank(["a", "b"], scores={"reward": [float("nan"), None]})
+    assert result.warnings == ["reward scored 0 of 2 texts; it had no say in the result."]
+
+
+def test_an_async_reader_is_refused_since_no_two_of_its_answers_would_agree():
+    async def read(text):
+        return text
+
+    with pytest.raises(InputError, match="async"):
+        rerank(["a"], answer=read)
