@@ -24,7 +24,8 @@ from hybrid_icfa.values import AnswerReader
 
 RowGrader = Callable[[str, Row], bool]
 
-_GROUPED_DIGITS = re.compile(r"[-−+$€£(]*\d{1,3}(?:[.,'’\s]\d{3})*[.,]?\d*[\s)%$€£]*")
+_GROUPED_DIGITS = re.compile(r"[-−+$€£(]*\d+(?:[.,'’\s]\d{3})*(?:[.,]\d*)?[\s)%$€£]*")
+_SPACED_WORDS = re.compile(r"[\w'’-]+(?: +[\w'’-]+){2,}")
 # What spreadsheets leave in a column of numbers: errors, gaps and an accountant's negatives.
 _SPOILED_NUMBER = re.compile(r"#[A-Z/0]+[!?]?|nan|n/?a|null|\([\d,.]+\)|[\d,.]+-", re.IGNORECASE)
 
@@ -50,7 +51,9 @@ def read_problems(
         require_function("the grader", grader, "the text", "the row")
     path, own = Path(path).expanduser(), tuple(scorers)
     problems, lines, golds = [], dict[str, int](), dict[str, int]()
-    for number, (line, row) in enumerate(read_rows(path), 1):
+    rows = read_rows(path)
+    _require_separated_keywords(path, rows)
+    for number, (line, row) in enumerate(rows, 1):
         with _naming(f"{path}, line {line}"):
             problem = _problem(row, number, own, grader)
             if lines.setdefault(problem.id, line) != line:
@@ -81,6 +84,17 @@ def customised(problem: Problem, scorers: Sequence[Scorer], grader: RowGrader | 
     return replace(problem, question=question, grade=partial(_by_row, grader, row))
 
 
+def _require_separated_keywords(path: Path, rows: Sequence[tuple[int, Row]]) -> None:
+    """A whole column of cells like "dog ball catch" would be read as phrases that no sentence holds."""
+    cells = [(line, cell) for line, row in rows if (cell := row.get("keywords"))]
+    if cells and all(isinstance(cell, str) and _SPACED_WORDS.fullmatch(cell.strip()) for _, cell in cells):
+        line, cell = cells[0]
+        raise InputError(
+            f"{path}, line {line}: the keywords {cell!r:.80} are ambiguous; "
+            "put commas between words, or square brackets around a phrase"
+        )
+
+
 def _problem(row: Row, number: int, scorers: Sequence[Scorer], grader: RowGrader | None) -> Problem:
     if not (prompt := _text(row, "prompt")):
         found = "it is empty" if "prompt" in row else f"the row has {', '.join(row)[:200] or 'nothing'}"
@@ -88,6 +102,9 @@ def _problem(row: Row, number: int, scorers: Sequence[Scorer], grader: RowGrader
     words = _keywords(row.get("keywords"))
     question = _with_scorers(Question(prompt), [*_keyword_check(prompt, words), *scorers])
     gold = "" if grader and not _is_plain(row.get("answer")) else _gold(row)
+    if not (gold or words or grader):
+        found = "" if row.keys() & {"answer", "keywords"} else f" (the row has {', '.join(row)[:200]})"
+        raise InputError(f"there is nothing to grade by{found}; give an answer, keywords or a grader")
     grade = partial(_by_row, grader, row) if grader else _our_grader(question.prompt, gold, words)
     return Problem(_text(row, "id") or str(number), question, grade, gold or None)
 
@@ -109,8 +126,6 @@ def _keyword_check(prompt: str, words: Sequence[str]) -> list[Check]:
 
 
 def _our_grader(prompt: str, gold: str, words: Sequence[str]) -> Callable[[str], bool]:
-    if not (gold or words):
-        raise InputError("there is nothing to grade by; give an answer, keywords or a grader")
     if _GROUPED_DIGITS.fullmatch(gold) and re.search(r"\d[,'’\s]\d", gold) and not _reader_of([gold]):
         raise InputError(f"the answer {gold!r} is ambiguous; write a number as in 1234.5, or give a grader")
     graders = [answer_grader(prompt, gold)] if gold else []
@@ -132,7 +147,7 @@ def _reader_of(golds: Collection[str]) -> AnswerReader | None:
 
 def _gold(row: Row) -> str:
     """A worked solution may end in "#### 72", as GSM8K's do."""
-    return _text(row, "answer").rpartition("\n#### ")[2].strip()
+    return re.split(r"(?:^|\s|\\n)#### ", _text(row, "answer"))[-1].strip()
 
 
 def _keywords(cell: object) -> list[str]:

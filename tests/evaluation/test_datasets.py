@@ -59,6 +59,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, suffix, text):
         ("csv", CSV + '"Open,3\nNext,4\n', "line 5: this is not valid CSV"),
         ("csv", "prompt;answer\nHalve 7.;3,5", "line 2: the answer '3,5' is ambiguous"),
         ("csv", "prompt;answer\nMuch?;1.234,50", "line 2: the answer '1.234,50' is ambiguous"),
+        ("csv", "prompt;answer\nMuch?;1250,5", "line 2: the answer '1250,5' is ambiguous"),
+        ("csv", "prompt,keywords\nWrite.,dog ball catch", "line 2: the keywords 'dog ball catch' are ambig"),
+        ("csv", "prompt,expected\nWhy?,4", r"nothing to grade by \(the row has prompt, expected\)"),
         ("csv", CSV + "Halve 0.,#DIV/0!", "line 5: the answer '#DIV/0!' is no number"),
         ("csv", CSV + "Negate 7.,7-", "line 5: the answer '7-' is no number"),
         ("csv", "question,answer\nWhy?,4", "no header names a column prompt"),
@@ -110,6 +113,20 @@ def test_any_text_gives_problems_or_a_message(tmp_path_factory, suffix, text):
 def test_the_vote_is_chosen_from_the_whole_column(read, golds, vote):
     [first] = read([{"prompt": "Which?", "answer": gold} for gold in golds], limit=1)
     assert first.question.answer is vote
+
+
+@pytest.mark.parametrize(
+    "gold", ["So 6 + 6.\n#### 12", "So 6 + 6. #### 12", r"So 6 + 6.\n#### 12", "#### 12"]
+)
+def test_of_a_worked_solution_the_last_line_counts_even_without_its_line_break(read, gold):
+    [problem] = read([{"prompt": "How many?", "answer": gold}])
+    assert (problem.reference, problem.grade("It is 12.")) == ("12", True)
+
+
+@pytest.mark.parametrize("cells", [["[New York City]"], [["New York City"]], ["New York City", "dog, cat"]])
+def test_a_long_phrase_can_be_a_keyword(read, cells):
+    grade = read([{"prompt": "Write.", "keywords": cell} for cell in cells])[0].grade
+    assert (grade("We flew to New York City."), grade("York is a new city.")) == (True, False)
 
 
 def test_an_answer_is_graded_by_its_value(read):
