@@ -1,11 +1,11 @@
 """Turns flags into a model and into the user's own code."""
 
-import importlib.util
 import os
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from hybrid_icfa.errors import InputError, ModelError, describe
@@ -50,18 +50,24 @@ def load_object(flag: str, reference: str) -> Any:
     """Import `name` from `file.py:name`, which runs that file."""
     file, _, name = reference.rpartition(":")
     path = Path(file).expanduser()
-    spec = importlib.util.spec_from_file_location(f"_user_code_in_{path.stem}", path)
-    if not (spec and spec.loader and name):
+    if not (path.suffix == ".py" and name):
         raise InputError(f"{flag} takes file.py:name, not {reference!r}")
     if not path.is_file():
         raise InputError(f"{flag}: there is no file {path}")
-
-    sys.path.append(str(path.resolve().parent))  # so that it can import its neighbours, as a script can
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        module = _module(path.resolve(), path.read_bytes())
     except (Exception, SystemExit) as error:
         raise InputError(f"{flag}: {path} failed to load: {describe(error)}") from error
     if not hasattr(module, name):
         raise InputError(f"{flag}: {path} defines no {name!r}")
     return getattr(module, name)
+
+
+@cache
+def _module(path: Path, source: bytes) -> ModuleType:
+    """Run once, however many flags name it: it may load a model of its own."""
+    sys.path.append(str(path.parent))  # so that it can import its neighbours, as a script can
+    module = ModuleType(f"_user_code_in_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    exec(compile(source, path, "exec"), vars(module))
+    return module

@@ -36,6 +36,9 @@ class Bar:
 
     def update(self, progress: Progress) -> None:
         self._last, attempt = progress, progress.latest
+        if attempt is None and progress.done == progress.total:
+            self._note("This run had finished, so nothing was sent. To run it afresh, choose a new folder.")
+            return
         if attempt is None:  # only now, since the model's download has a bar of its own
             self._bar.reset(self._task, total=progress.total, completed=progress.done)
             self._bar.start()

@@ -1,6 +1,5 @@
 """Reads `--strategies` and `--variant`."""
 
-import json
 import re
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -9,11 +8,14 @@ from typing import Any
 from hybrid_icfa.cli.loading import load_object
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation import Variant
+from hybrid_icfa.evaluation.relevance import uses
 from hybrid_icfa.strategies import Strategy
 from hybrid_icfa.values import Budget
 
 DEFAULT_STRATEGIES = "direct,best_of_n,hybrid"
 
+_OWN_CODE = re.compile(r"([^=]*\.py(?::\w*)?)\s*(?:,(.*))?")
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
 _LIMITS = [field.name for field in fields(Budget)]
 _SETTINGS = {field.name: str(field.type) for field in fields(Strategy) if field.name != "name"}
 
@@ -36,15 +38,29 @@ def _variant(given: str, shared: Strategy) -> tuple[str, Any]:
     name, _, definition = (part.strip() for part in given.partition("="))
     if not (name and definition) or "," in name:
         raise InputError(f"--variant takes NAME=STRATEGY,SETTING=VALUE or NAME=file.py:name, not {given!r}")
-    if re.search(r"\.py(?::\w*)?$", definition):
-        return name, load_object("--variant", definition)
-    strategy, *assignments = (part.strip() for part in definition.split(","))
+    own = _OWN_CODE.fullmatch(definition)
+    strategy, _, assignments = (own[1], ",", own[2] or "") if own else definition.partition(",")
     try:
-        settings = dict(map(_setting, filter(None, assignments)))
+        settings = dict(_setting(each.strip()) for each in assignments.split(",") if each.strip())
         limits = {limit: settings.pop(limit) for limit in _LIMITS if limit in settings}
-        return name, Variant(replace(shared, name=strategy, **settings), Budget(**limits) if limits else None)
+        budget = Budget(**limits) if limits else None
+        if not own:
+            return name, Variant(_changed(replace(shared, name=strategy.strip()), settings), budget)
+        if settings:
+            raise InputError(f"your own code takes only {', '.join(_LIMITS)}, not {min(settings)}")
     except InputError as error:
         raise InputError(f"--variant {name}: {error}") from None
+    loaded = load_object("--variant", strategy)
+    if budget is None:
+        return name, loaded
+    return name, replace(loaded, budget=budget) if isinstance(loaded, Variant) else Variant(loaded, budget)
+
+
+def _changed(strategy: Strategy, settings: dict[str, Any]) -> Strategy:
+    """A setting with no effect would pass off two runs of one strategy as a comparison."""
+    if idle := [setting for setting in settings if not uses(strategy.name, setting)]:
+        raise InputError(f"{strategy.name} does not use {idle[0]}")
+    return replace(strategy, **settings)
 
 
 def _setting(assignment: str) -> tuple[str, Any]:
@@ -56,7 +72,7 @@ def _setting(assignment: str) -> tuple[str, Any]:
     if "Sequence" in kind:
         return key, value.split("+")
     if "Path" not in kind:
-        for read in (int, float, json.loads):
+        for read in (int, float):
             with suppress(ValueError):
                 return key, read(value)
-    return key, value
+    return key, _WORDS.get(value.lower(), value)

@@ -12,6 +12,7 @@ from hybrid_icfa.errors import IcfaError, InputError, ModelError, RetryableError
 from hybrid_icfa.evaluation.metered import MeteredModel
 from hybrid_icfa.evaluation.plan import Entrant, OwnStrategy
 from hybrid_icfa.evaluation.problems import Problem, Question
+from hybrid_icfa.evaluation.records import is_cut_off
 from hybrid_icfa.models import BudgetSpent, Model
 from hybrid_icfa.models.cache import StorageError
 from hybrid_icfa.models.protocol import well_formed
@@ -46,8 +47,7 @@ async def solve(
 
 async def grade(problem: Problem, result: Result) -> bool:
     """A text that was cut off is wrong, even if it happens to stop at the right number."""
-    chosen = [candidate for candidate in result.candidates if candidate.text == result.text]
-    if chosen and all(candidate.cut_off for candidate in chosen):
+    if is_cut_off(result):
         return False
     verdict: object = await on_calling_thread(partial(problem.grade, result.text))
     if inspect.isawaitable(verdict):

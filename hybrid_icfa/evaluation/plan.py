@@ -88,7 +88,8 @@ def make_plan(
         raise InputError('strategies must name one or more, as in {"plain": "direct", "ours": "hybrid"}')
     pairs = strategies.items() if isinstance(strategies, Mapping) else ((name, name) for name in strategies)
     entrants = {name: _entrant(name, given, budget) for name, given in pairs}
-    require_baseline(baseline, list(entrants))
+    if baseline is not None and baseline not in entrants:
+        raise InputError(f"the baseline {baseline!r} is not among the strategies: {', '.join(entrants)}")
     listed = _checked(problems)
     # Whether a strategy can run depends on the kinds of scorer and on the vote, not on the wording.
     kinds = {(*map(type, p.question.scorers), p.question.answer is None): p for p in reversed(listed)}
@@ -105,11 +106,6 @@ def require_extra() -> None:
         raise InputError(
             f'evals need the "eval" extra ({missing[0]} is missing): run pip install ".[eval]" in the project'
         )
-
-
-def require_baseline(baseline: str | None, names: Sequence[str]) -> None:
-    if baseline is not None and baseline not in names:
-        raise InputError(f"the baseline {baseline!r} is not among the strategies: {', '.join(names)}")
 
 
 def require_function(what: str, function: Any, *arguments: str) -> None:

@@ -48,3 +48,9 @@ class Attempt(BaseModel):
     seconds: float
     result: Result | None = None
     error: str | None = None
+
+
+def is_cut_off(result: Result) -> bool:
+    """Whether the chosen text ran into a token limit, every time that it was written."""
+    chosen = [candidate for candidate in result.candidates if candidate.text == result.text]
+    return bool(chosen) and all(candidate.cut_off for candidate in chosen)

@@ -13,7 +13,7 @@ from hybrid_icfa.errors import ModelError
 from hybrid_icfa.evaluation.attempts import cause_of, grade, solve
 from hybrid_icfa.evaluation.folder import CACHE, claimed, naming_failures, read_run
 from hybrid_icfa.evaluation.journal import Attempts, Journal
-from hybrid_icfa.evaluation.plan import Entrant, Plan, require_baseline, require_extra
+from hybrid_icfa.evaluation.plan import Entrant, Plan, require_extra
 from hybrid_icfa.evaluation.records import Attempt
 from hybrid_icfa.evaluation.report import Summary, write_report
 from hybrid_icfa.models import Meter, Model, Request
@@ -42,19 +42,21 @@ async def run(
 ) -> Summary:
     """The model is loaded only if there is work left for it."""
     with claimed(folder, plan.setup(model_name)) as stored:
-        if len(stored.finished) < len(plan.problems) * len(plan.entrants):
+        watch = watch or (lambda progress: None)
+        if len(stored.finished) == (total := len(plan.problems) * len(plan.entrants)):
+            watch(Progress(total, total))
+        else:
             model = await on_calling_thread(load)
             with naming_failures(folder), closing(Cache(folder / CACHE)) as cache:
-                await _Runner(plan, model, cache, watch or (lambda progress: None)).complete(stored)
+                await _Runner(plan, model, cache, watch).complete(stored)
         return await on_calling_thread(partial(report_on, folder))
 
 
 def report_on(folder: Path, baseline: str | None = None) -> Summary:
     require_extra()
     setup, attempts = read_run(folder)
-    require_baseline(baseline, list(setup.strategies))
     with naming_failures(folder):
-        return write_report(folder, setup, attempts.__iter__, baseline=baseline or setup.baseline)
+        return write_report(folder, setup, attempts.__iter__, baseline=baseline)
 
 
 class _Runner:

@@ -54,8 +54,9 @@ def test_a_task_gives_a_table_and_files_and_run_again_loads_no_model(cli, loaded
     assert (code, len(loaded)) == (0, 1)
     assert "keywords, tune split · 2 problems" in table
     assert "4/4 attempts" in err
-    assert cli(command)[:2] == (0, table)
-    assert len(loaded) == 1
+    code, again, err = cli(command)
+    assert (code, again, len(loaded)) == (0, table, 1)
+    assert "This run had finished, so nothing was sent." in err
 
     Path("run/report.html").unlink()
     assert cli("report run")[:2] == (0, table)
@@ -80,6 +81,25 @@ def test_variants_scorers_and_a_grader(cli, loaded):
     assert (terse["moves"], terse["batch_size"], terse["rho"]) == (["hint", "fresh"], 2, 0.3)
     assert (terse["max_tokens"], terse["budget"]["tokens"], settings["cold"]["temperature"]) == (50, 90, 0)
     assert any(request.messages[0]["content"].startswith("Briefly:") for request in loaded[0].requests)
+
+
+def test_a_variant_takes_words_as_python_writes_them_and_own_code_takes_a_budget(cli, loaded):
+    _, out, _ = cli(
+        "eval pets.csv --out run --json --limit 1 --variant mine=own.py:ask,tokens=2"
+        " --variant bare=hybrid,safeguards=False,scorer_seconds=None,candidates=1"
+    )
+    summary = json.loads(out)
+    bare, mine = summary["setup"]["strategies"]["bare"], summary["strategies"]["mine"]
+    assert (bare["safeguards"], bare["scorer_seconds"]) == (False, None)
+    assert (mine["completion_tokens"], mine["cut_off"]) == (2, 1)
+
+
+def test_a_file_that_several_flags_name_is_run_once(cli, loaded):
+    Path("own.py").write_text(f"{OWN_CODE}print('loading')")
+    _, _, err = cli(
+        "eval pets.csv --out run --scorer own.py:has_cat --grader own.py:by_pet --variant mine=own.py:ask"
+    )
+    assert err.count("loading") == 1
 
 
 def test_a_built_in_task_takes_a_scorer_and_a_grader(cli, loaded):
@@ -153,6 +173,8 @@ def test_no_secret_reaches_the_folder(cli, chat, monkeypatch):
         ("pets.csv --variant a=hybrid,roh=1", "'roh=1' must give a value to one of rho"),
         ("pets.csv --variant a=hybrid,rho=high", "--variant a: rho"),
         ("pets.csv --variant a=hybrid,templates=7", "folder 7 does not exist"),
+        ("pets.csv --variant a=best_of_n,rho=0.1", "--variant a: best_of_n does not use rho"),
+        ("pets.csv --variant a=own.py:ask,rho=0.1", "your own code takes only tokens"),
         ("pets.csv --variant a=own.py", "--variant takes file.py:name"),
         ("pets.csv --variant a=own.py:has_cat", "function of the question and the model"),
         ("pets.csv --grader own.py:has_cat", "function of the text and the row"),

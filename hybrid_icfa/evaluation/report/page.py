@@ -10,11 +10,12 @@ import hashlib
 import json
 import os
 from importlib import resources
-from typing import IO, TextIO
+from typing import IO, Any, TextIO
 
 import jinja2
 
 from hybrid_icfa.evaluation.records import Attempt, Setup
+from hybrid_icfa.evaluation.relevance import uses
 from hybrid_icfa.evaluation.report import wording
 from hybrid_icfa.evaluation.report.chart import Chart
 from hybrid_icfa.evaluation.report.summary import Summary
@@ -92,7 +93,7 @@ class Page:
         environment = jinja2.Environment(
             autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
-        environment.filters |= {"digest": _digest, "setting": _setting}
+        environment.filters |= {"digest": _digest, "setting": _setting, "in_use": _in_use}
         parts = environment.from_string(_asset("page.html.j2")).generate(
             summary=summary,
             words=wording,
@@ -112,6 +113,10 @@ def _asset(name: str) -> str:
 def _digest(source: str) -> str:
     """How a content security policy names the one script or style that it allows."""
     return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"
+
+
+def _in_use(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if uses(settings.get("name"), key)}
 
 
 def _setting(value: object) -> str:

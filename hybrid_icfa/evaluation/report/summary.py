@@ -17,12 +17,18 @@ class _Figures(BaseModel):
 
 
 class StrategySummary(_Figures):
-    """Cost, tokens, requests and seconds are means over the problems attempted, the failed ones included."""
+    """Cost, tokens, requests and seconds are means over the problems attempted, the failed ones included.
+
+    `cut_off` counts the answers that ran into a token limit, and `warned` the others that had a warning.
+    """
 
     problems: int = 0
     solved: int = 0
     failures: int = 0
     first_error: str | None = None
+    cut_off: int = 0
+    warned: int = 0
+    commonest_warning: str | None = None
     accuracy: float | None = None
     accuracy_interval: Bounds = (None, None)
     cost: float | None = None

@@ -1,13 +1,14 @@
 """Keeps a few numbers from each attempt as they stream past, and works out the summary from them."""
 
 import math
+from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.evaluation.records import Attempt, Setup
+from hybrid_icfa.evaluation.records import Attempt, Setup, is_cut_off
 from hybrid_icfa.evaluation.report import statistics
 from hybrid_icfa.evaluation.report.statistics import CONFIDENCE, Interval, cost_per_solve
 from hybrid_icfa.evaluation.report.summary import (
@@ -29,6 +30,8 @@ class _Row(NamedTuple):
     seconds: float
     estimated: bool
     error: str | None
+    cut_off: bool
+    warnings: list[str]
 
 
 _Rows = dict[str, _Row]
@@ -46,6 +49,7 @@ class Tally:
         rows, usage = self._rows[attempt.strategy], attempt.usage
         if attempt.problem in rows:
             raise InputError(f"the run holds two attempts by {attempt.strategy!r} at {attempt.problem!r}")
+        cut_off = attempt.result is not None and is_cut_off(attempt.result)
         rows[attempt.problem] = _Row(
             attempt.correct,
             usage.cost,
@@ -55,6 +59,8 @@ class Tally:
             attempt.seconds,
             usage.estimated,
             attempt.error,
+            cut_off,
+            attempt.result.warnings if attempt.result and not cut_off else [],
         )
 
     def summary(self) -> Summary:
@@ -81,6 +87,7 @@ def _summarise(rows: _Rows) -> StrategySummary:
     ordered = _in_order(rows, rows)
     costs, correct = [row.cost for row in ordered], [row.correct for row in ordered]
     errors = [row.error for row in ordered if row.error is not None]
+    warnings = Counter(warning for row in ordered for warning in row.warnings)
     n, solved = len(rows), sum(correct)
     low, high = statistics.mean_interval(costs)
     return StrategySummary(
@@ -88,6 +95,9 @@ def _summarise(rows: _Rows) -> StrategySummary:
         solved=solved,
         failures=len(errors),
         first_error=errors[0] if errors else None,
+        cut_off=sum(row.cut_off for row in ordered),
+        warned=sum(bool(row.warnings) for row in ordered),
+        commonest_warning=max(warnings, key=warnings.__getitem__, default=None),
         accuracy=solved / n,
         accuracy_interval=statistics.wilson(solved, n),
         cost=sum(costs) / n,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hybrid_icfa.evaluation.report.summary import Bounds, Comparison, Difference, Summary, Verdict
 
-_ERROR_LENGTH = 200
+_LONGEST_MESSAGE = 200
 
 Format = Callable[[float | None], str]
 
@@ -53,12 +53,17 @@ def cautions(summary: Summary) -> Iterator[str]:
             "Each comparison uses only the problems that both strategies attempted."
         )
     if failing := [figures for figures in summary.strategies.values() if figures.failures]:
-        error = failing[0].first_error or ""
         yield (
             f"{count(sum(figures.failures for figures in failing), 'attempt')} failed. "
             "A failure counts as wrong, and its tokens are charged. "
-            f"One error was: {error[:_ERROR_LENGTH]}{'…' if error[_ERROR_LENGTH:] else ''}"
+            f"One error was: {_short(failing[0].first_error)}"
         )
+    if cut := [f"{each.cut_off:,} of {name}'s" for name, each in summary.strategies.items() if each.cut_off]:
+        yield f"Answers were cut off, and count as wrong: {', '.join(cut)}. More tokens may help."
+    for name, figures in summary.strategies.items():
+        if figures.warned:
+            attempts = count(figures.warned, "attempt")
+            yield f"{name} gave warnings in {attempts}, most often: {_short(figures.commonest_warning)}"
     if estimated := [name for name, figures in summary.strategies.items() if figures.usage_estimated]:
         yield f"The server left some tokens unreported, so they are estimated for {', '.join(estimated)}."
 
@@ -91,6 +96,10 @@ def method(summary: Summary) -> str:
     several = len(summary.comparisons)
     widened = f" Those of differences, and p, allow for {several} comparisons." if several > 1 else ""
     return f"{basics}{widened} Within noise means that the run cannot tell which is ahead, not that they tie."
+
+
+def _short(message: str | None) -> str:
+    return f"{message[:_LONGEST_MESSAGE]}…" if message and message[_LONGEST_MESSAGE:] else message or ""
 
 
 def _finding(measure: str, change: Difference, evidence: str, *, better: Verdict) -> Finding:

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from evaluation.report.runs import attempt, report, result, series
 
-from hybrid_icfa.errors import InputError
+from hybrid_icfa import InputError, Strategy
+from hybrid_icfa.evaluation.fingerprints import settings_of
 from hybrid_icfa.evaluation.report import Summary, write_report
 from hybrid_icfa.values import Usage
 
@@ -54,7 +55,9 @@ def test_a_failure_is_wrong_and_charged(tmp_path):
 def test_the_stored_sample_of_version_1_still_reads():
     sample = json.loads(Path(__file__).with_name("summary-v1.json").read_text(encoding="utf-8"))
     written = Summary.model_validate(sample).model_dump(mode="json")
-    assert written | {"setup": sample["setup"]} == sample
+    for name, figures in sample["strategies"].items():
+        assert figures.items() <= written["strategies"][name].items()
+    assert written | {"setup": sample["setup"], "strategies": sample["strategies"]} == sample
 
 
 def test_an_unfinished_run_pairs_only_shared_problems(tmp_path):
@@ -142,6 +145,13 @@ def test_a_folder_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "taken").touch()
     with pytest.raises(InputError, match=r"cannot write the report in .*taken"):
         report(tmp_path / "taken", series("a", "1"))
+
+
+def test_the_page_shows_only_the_settings_that_a_strategy_uses(tmp_path):
+    strategies = {"a": settings_of(Strategy("direct", temperature=0.3)), "b": settings_of(Strategy("hybrid"))}
+    report(tmp_path, series("a", "1") + series("b", "1"), strategies=strategies)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert [page.count(f"<dt>{key}</dt>") for key in ("name", "temperature", "rho", "moves")] == [2, 1, 1, 1]
 
 
 def test_the_csv_keeps_text_whole(tmp_path):

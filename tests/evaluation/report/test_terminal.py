@@ -1,12 +1,12 @@
 import io
 
 import pytest
-from evaluation.report.runs import attempt, report, series
+from evaluation.report.runs import attempt, report, result, series
 from rich.console import Console
 
 from hybrid_icfa.evaluation.report import show
 from hybrid_icfa.evaluation.report.wording import percent
-from hybrid_icfa.values import Usage
+from hybrid_icfa.values import Candidate, Usage
 
 
 def shown(summary):
@@ -41,6 +41,16 @@ def test_what_weakens_a_run_is_said(tmp_path):
     assert "estimated for b." in text
     assert "too little data for an interval" in text
     assert "Cost per solve cannot be compared" in text
+
+
+def test_cut_off_answers_and_warnings_are_counted_and_said(tmp_path):
+    cut = result("It", candidates=[Candidate(id=0, text="It", round=0, move="fresh", cut_off=True)])
+    warnings = [["Rare.", "No score."], ["No score."], []]
+    attempts = [attempt(n, "a", False, result=cut) for n in range(3)]
+    attempts += [attempt(n, "b", result=result("Yes", warnings=each)) for n, each in enumerate(warnings)]
+    text = prose(report(tmp_path, attempts))
+    assert "Answers were cut off, and count as wrong: 3 of a's. More tokens" in text
+    assert "b gave warnings in 2 attempts, most often: No score." in text
 
 
 def test_names_and_errors_stay_text(tmp_path):
