@@ -27,7 +27,7 @@ def make_grid(name: str) -> SparseGrid:
         case ["inset", size]:
             return SparseGrid(open_square(int(size), margin=int(size) // 4))
         case ["cup"]:
-            return SparseGrid(CUP, distance="manhattan")
+            return SparseGrid(CUP, max_steps=26, distance="manhattan")
     raise ValueError(f"no layout is called {name!r}")
 
 

@@ -43,7 +43,10 @@ def train(layout: str, seed: int, limit: int, curve: bool = False, **settings) -
     watch = StopWhenSolved(grid)
     build(grid, seed, **settings).learn(limit, watch, log_interval=None)
     result = {"solved": watch.solved, "first_goal": watch.first_goal}
-    return result | {"curve": _thinned(watch.curve)} if curve else result
+    if curve:
+        result["focused"] = round(sum(beta > 0 for beta in watch.betas) / len(watch.betas), 2)
+        result["curve"] = _thinned(watch.curve)
+    return result
 
 
 def build(grid, seed, *, envs, minibatches, zero_critic, shaping=0, bonus=0, score=None, **settings) -> PPO:

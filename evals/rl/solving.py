@@ -31,6 +31,7 @@ class StopWhenSolved(BaseCallback):
         super().__init__()
         self.grid = grid
         self.curve: list[tuple[int, float]] = []
+        self.betas: list[float] = []
         self.first_goal: int | None = None
         self.solved: int | None = None
 
@@ -47,3 +48,6 @@ class StopWhenSolved(BaseCallback):
         if self.first_goal is None and any(info["progress"] == 1 for info in self.locals["infos"]):
             self.first_goal = self.num_timesteps
         return self.solved is None
+
+    def _on_rollout_end(self) -> None:
+        self.betas.append(self.logger.name_to_value.get("icfa/beta", 0))

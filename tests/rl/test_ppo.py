@@ -253,11 +253,10 @@ def test_a_score_that_is_no_number_is_named(score):
         watched(Scripted((2, 1)), 4, score=score)
 
 
-def test_a_progress_score_teaches_a_grid_that_ppo_finds_no_reward_in():
-    def success(algorithm, **settings):
-        envs = make_vec_env(lambda: SparseGrid(7), 16)
-        model = algorithm("MlpPolicy", envs, 0.01, 36, 288, **SMALL | {"n_epochs": 4}, **settings).learn(9600)
-        return np.mean(model.ep_success_buffer)
-
-    assert success(IcfaPPO, score=progress) > 0.5
-    assert success(PPO) < 0.1
+@pytest.mark.parametrize("direction", [1, -1])
+def test_the_score_steers_the_policy_where_no_reward_is_ever_paid(direction):
+    corridor = gymnasium.wrappers.TransformReward(SparseGrid("......S.....G", max_steps=6), lambda _: 0)
+    settings = {"learning_rate": 0.02, "likelihood_coef": 16}
+    model = small(corridor, 120, score=lambda episode: direction * progress(episode), **settings)
+    action, _ = model.learn(1200).predict(corridor.reset()[0], deterministic=True)
+    assert action == {1: 1, -1: 3}[direction]
