@@ -15,10 +15,10 @@ from typing import IO, Any, TextIO
 import jinja2
 
 from hybrid_icfa.evaluation.records import Attempt, Setup
-from hybrid_icfa.evaluation.relevance import uses
 from hybrid_icfa.evaluation.report import wording
 from hybrid_icfa.evaluation.report.chart import Chart
 from hybrid_icfa.evaluation.report.summary import Summary
+from hybrid_icfa.strategies.relevance import uses
 
 _CHUNK_BYTES = 256_000
 _SCRIPTS = ("shared.js", "curve.js", "problem.js", "list.js")
