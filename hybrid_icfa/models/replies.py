@@ -49,6 +49,13 @@ class _Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int | None = Field(default=None, ge=0)
     completion_tokens: int | None = Field(default=None, ge=0)
+    total_tokens: int | None = None
+
+    @property
+    def generated(self) -> int:
+        """Some servers count thinking in the total alone."""
+        beyond_prompt = (self.total_tokens or 0) - self.prompt_tokens if self.prompt_tokens else 0
+        return max(self.completion_tokens or 0, beyond_prompt)
 
 
 class _Completion(BaseModel):
@@ -73,7 +80,9 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
         content = "".join(part.text for part in content if part.type == "text")
     content = well_formed(content)
     thinking = choice.message.reasoning or choice.message.reasoning_content or ""
-    continued = continuation(request.prefill, content, appends=appends)
+    thought = bool(thinking.strip()) or without_thinking(content) != content.strip()
+    # A model that thinks first has begun a new message, whatever its answer opens with.
+    continued = False if thought else continuation(request.prefill, content, appends=appends)
     content = request.prefill + content if continued == "appended" else content
     answer = content.strip() if thinking else without_thinking(content)  # the server may have split them
     text = "" if choice.finish_reason == "content_filter" else answer
@@ -82,7 +91,7 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
     guess = request.max_tokens if cut_off else min(guess_tokens(thinking + content), request.max_tokens)
     usage = _usage(completion.usage or _Usage(), guess_tokens(prompt), guess)
 
-    warnings = [] if text else [_why_empty(choice, thought=bool(thinking or content.strip()))]
+    warnings = [] if text else [_why_empty(choice, thought=thought)]
     if usage.completion_tokens > request.max_tokens:
         warnings.append("The server ignored the token limit, so a token budget may be overspent.")
     if len(" ".join(prompt.split())) > max(4000, usage.prompt_tokens * _MOST_CHARACTERS_PER_TOKEN):
@@ -97,8 +106,8 @@ def guess_tokens(text: str) -> int:
 def _usage(reported: _Usage, prompt_guess: int, completion_guess: int) -> Usage:
     return Usage(
         prompt_tokens=reported.prompt_tokens or prompt_guess,
-        completion_tokens=reported.completion_tokens or completion_guess,
-        estimated=not (reported.prompt_tokens and reported.completion_tokens),
+        completion_tokens=reported.generated or completion_guess,
+        estimated=not (reported.prompt_tokens and reported.generated),
     )
 
 

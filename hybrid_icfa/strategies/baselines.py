@@ -10,12 +10,15 @@ from hybrid_icfa.strategies.writing import write_round
 from hybrid_icfa.values import Message, StopReason
 
 _MOST_REVISIONS = 4  # as in Self-Refine (Madaan et al., 2023)
-_APPROVAL = re.compile(r"^\W*no changes?\b|\bno changes?(?: needed)?\W*$", re.IGNORECASE)
+_NO_CHANGES = r"\bno changes?(?:(?: is| are)? (?:needed|required|necessary)|\b(?! \w))"
+_APPROVAL = re.compile(rf"^\W*{_NO_CHANGES}|{_NO_CHANGES}\W*$", re.IGNORECASE)
 
 
 async def one_reply(search: Search) -> StopReason:
+    if search.budget.tokens:  # no other request needs a share
+        search.limits.raised(search.budget.tokens)
     await write_round(search, [FRESH])
-    return "done"
+    return "done" if search.pool else search.meter.limit_reached() or "model_error"
 
 
 async def self_refine(search: Search) -> StopReason:

@@ -26,7 +26,10 @@ async def good_prefixes(text: str, panel: Panel) -> list[Prefix]:
     ends = [word.end() for word in _WORD.finditer(text)]
     starts = ["", *(text[:end] for end in ends[:: 1 + len(ends) // _MOST_CUTS])]
     probed = {start: await panel.probe(start) for start in starts}
-    scored = {start: verdicts for start, verdicts in probed.items() if verdicts and all(verdicts.values())}
+    # A scorer that needs a whole text scores no start, and must not silence the others.
+    able = [name for name in panel.functions if any(verdicts.get(name) for verdicts in probed.values())]
+    heard = {start: {name: verdicts.get(name) for name in able} for start, verdicts in probed.items()}
+    scored = {start: verdicts for start, verdicts in heard.items() if verdicts and all(verdicts.values())}
     standings = combine(list(scored.values()), [False] * len(scored))
     record: list[Prefix] = []
     for (start, verdicts), standing in zip(scored.items(), standings, strict=True):

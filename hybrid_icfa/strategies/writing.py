@@ -11,6 +11,8 @@ from hybrid_icfa.strategies.orders import Order, messages_for
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.stopping import ends_search
 
+_END_OF_TURN = 2  # the most tokens that a reply of nothing takes
+
 
 async def write_round(search: Search, orders: Sequence[Order]) -> bool:
     """Request all the candidates at once, and score each as it comes. Says whether any reply came.
@@ -54,10 +56,28 @@ async def write_round(search: Search, orders: Sequence[Order]) -> bool:
 
 
 async def _ask(search: Search, order: Order, max_tokens: int) -> Reply | None:
-    reply = await search.ask("writing", messages_for(search, order), max_tokens, prefill=order.prefill)
+    messages = messages_for(search, order)
+    reply = await search.ask("writing", messages, max_tokens, prefill=order.prefill)
+    if order.prefill and _is_lost(search, reply):
+        _give_up_regrowing(search)
+        reply = await search.ask("writing", messages, max_tokens)
     if reply and search.reasons_first and search.pool.read_answer in (None, wording):
         return replace(reply, text=final_answer(reply.text))
     return reply
+
+
+def _is_lost(search: Search, reply: Reply | None) -> bool:
+    """Whether the server failed, or took all that the model wrote for thinking. A spent budget is neither."""
+    if search.meter.limit_reached(search.limits.worth_sending("writing")):
+        return False
+    return reply is None or (not reply.text and reply.usage.completion_tokens > _END_OF_TURN)
+
+
+def _give_up_regrowing(search: Search) -> None:
+    """A move that yields no candidate gets no bad record, so it would be picked again and again."""
+    moves = [move for move in search.strategy.moves if move != "regrow"]
+    search.strategy = replace(search.strategy, moves=moves)
+    search.warn("The server gave no answer when asked to continue a reply, so regrow was used no more.")
 
 
 def _keep(search: Search, order: Order, reply: Reply) -> None:

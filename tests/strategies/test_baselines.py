@@ -1,7 +1,8 @@
+import httpx
 import pytest
 from support import URL, bodies, completion
 
-from hybrid_icfa import Budget, MockModel, OpenAIModel, answers, focus, scorers
+from hybrid_icfa import Budget, MockModel, ModelError, OpenAIModel, answers, focus, scorers
 from hybrid_icfa.strategies.settings import BLIND
 
 DOG = scorers.keywords(["dog"])
@@ -72,3 +73,41 @@ def test_retry_is_one_chain_that_starts_again_when_it_repeats_itself():
     result = focus("Write.", model=model, scorers=[DOG], strategy="retry")
     assert [candidate.parent for candidate in result.candidates] == [None, 0, 1, None, 3]
     assert "It must also use: dog." in model.prompts[1]
+
+
+@pytest.mark.parametrize("strategy", ["direct", "cot"])
+@pytest.mark.parametrize("reply", ["<think>" + "hm " * 1500 + "</think> 4", "so " * 1500 + "4"], ids=len)
+def test_a_single_reply_may_use_the_whole_token_budget(strategy, reply):
+    arguments = {"strategy": strategy, "answer": answers.number, "budget": Budget(tokens=2000)}
+    result = focus("Sum?", model=MockModel(reply), **arguments)
+    assert (result.answer, result.usage.requests) == (4, 1)
+
+
+def test_a_single_reply_that_the_budget_cannot_buy_names_the_budget():
+    model = MockModel("<think> a b c d </think> 4")
+    with pytest.raises(ModelError, match="tokens: 3"):
+        focus("Sum?", model=model, strategy="direct", budget=Budget(tokens=3))
+
+
+@pytest.mark.parametrize(
+    ("critique", "kept"),
+    [
+        ("It is right. No changes are needed.", "draft"),
+        ("It is right, so no change is required.", "draft"),
+        ("**No changes necessary.** It is right.", "draft"),
+        ("No changes needed since it is right.", "draft"),
+        ("No changes\n\nIt is right.", "draft"),
+        ("No change is given to the buyer, which is wrong.", "better"),
+        ("No changes to the first line, but the second is wrong.", "better"),
+    ],
+)
+def test_self_refine_tells_approval_from_criticism(critique, kept):
+    model = MockModel(["draft", critique, "better", "No changes."])
+    assert focus("Write.", model=model, strategy="self_refine").text == kept
+
+
+def test_thinking_that_only_the_total_counts_is_charged(chat):
+    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 113}
+    chat.return_value = httpx.Response(200, json=completion().json() | {"usage": usage})
+    result = focus("Write.", model=OpenAIModel("m", base_url=URL), strategy="direct")
+    assert (result.usage.prompt_tokens, result.usage.completion_tokens) == (10, 103)

@@ -97,3 +97,51 @@ def test_a_requirement_that_the_prompt_states_is_not_repeated():
 def test_an_unknown_move_is_named():
     with pytest.raises(InputError, match="unknown move 'jump'"):
         Strategy(moves=["jump"])
+
+
+@pytest.mark.parametrize("seconds", [None, 60], ids=["small rounds", "full rounds"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        refusal(
+            500, "Assistant response prefill is incompatible with enable_thinking.", {"retry-after": "0"}
+        ),
+        completion(None, message={"reasoning": " met a cat."}, tokens=(10, 5)),
+    ],
+    ids=["fails", "takes the sequel for thinking"],
+)
+def test_a_prefill_that_yields_nothing_costs_the_search_no_candidate(chat, answer, seconds):
+    model, budget = server(chat, lambda start: answer), Budget(candidates=12, seconds=seconds)
+    result = focus("Write.", model=model, scorers=[PETS], strategy=REGROW, budget=budget)
+    assert (len(result.candidates), result.stop_reason) == (12, "candidates")
+    assert "continue_final_message" not in bodies(chat)[-1]
+    assert any("regrow" in warning for warning in result.warnings)
+
+
+def test_a_sequel_that_is_merely_empty_does_not_end_regrowing(chat):
+    replies = iter([completion("", tokens=(10, 1)), completion(" met a cat.")])
+    model = server(chat, lambda start: next(replies))
+    assert focus("Write.", model=model, scorers=[PETS], strategy=REGROW).text == "A dog met a cat."
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        completion("\n\nThe cat sat.", message={"reasoning_content": "A cat, then."}),
+        completion("\n<think>A cat, then.</think>\n\nThe cat sat."),
+    ],
+    ids=["split off", "inline"],
+)
+def test_an_answer_that_follows_thinking_is_not_spliced_to_the_prefill(chat, answer):
+    model = server(chat, lambda start: answer)
+    result = focus("Write.", model=model, scorers=[PETS], strategy=REGROW, budget=Budget(candidates=9))
+    assert {candidate.text for candidate in result.candidates} == {"A dog ran far away.", "The cat sat."}
+    assert not model.can_prefill
+
+
+def test_a_scorer_that_can_score_no_start_does_not_prevent_regrowing(chat):
+    def sentence(text):
+        return True if text.endswith(".") else None
+
+    model = server(chat, lambda start: completion(" met a cat."))
+    assert focus("Write.", model=model, scorers=[PETS, sentence], strategy=REGROW).text == "A dog met a cat."

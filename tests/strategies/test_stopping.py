@@ -63,3 +63,9 @@ def test_with_no_scorers_a_vote_pays_a_judge_only_to_break_a_tie():
         return result.answer, steps(model).count("evaluate")
 
     assert (vote(5), vote(6)) == ((4, 0), (5, 2))
+
+
+def test_a_search_goes_on_for_a_text_that_its_scorer_can_score():
+    model = MockModel([*(f"prose {n}" for n in range(20)), "7"])
+    scorer = [lambda text: float(text) if text.isdigit() else None]
+    assert focus("Write.", model=model, scorers=scorer, seed=0).text == "7"
