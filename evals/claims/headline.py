@@ -41,6 +41,10 @@ def _against(ours: Attempts, theirs: Attempts) -> list[tuple[str, str]]:
     columns = costs(ours), solved(ours), costs(theirs), solved(theirs)
     return [
         ("Cost to match its accuracy, as a share of its cost", estimate(cost_to_match, *columns)),
+        (
+            "The same for best-of-100 itself, as a control",
+            estimate(cost_to_match, *columns[2:], *columns[2:]),
+        ),
         (f"Solved within the cost of 16 samples ({sixteen:.0f})", share(solved(ours, sixteen))),
         ("The same, less its accuracy, in points", lead(solved(ours, sixteen), solved(theirs))),
         ("Cost per solve, as a share of its own", per_solve_ratio(ours, theirs)),
@@ -79,7 +83,8 @@ def draw(results: Results, path: Path) -> None:
     figure, panels = plt.subplots(1, len(tasks), figsize=(9, 3.4), sharey=True, squeeze=False)
     for task, panel in zip(tasks, panels[0], strict=True):
         for name, colour in (("hybrid", "#0b6bcb"), ("best-of-100", "#d9730d"), ("retry", "#6b7280")):
-            attempts = results[task, name]
+            if not (attempts := results.get((task, name))):
+                continue
             limits = np.geomspace(30, costs(results[task, "best-of-100"]).max(), 120)
             panel.plot(limits, [100 * solved(attempts, limit).mean() for limit in limits], colour, label=name)
         panel.set(title=f"{task}, {len(attempts)} problems", xscale="log", ylim=(0, 100))

@@ -32,20 +32,25 @@ def share(outcomes: NDArray[np.bool_]) -> str:
 
 
 def lead(ours: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> str:
-    """In points, on the problems that both tried."""
-    shared = min(ours.size, theirs.size)
-    paired = statistics.paired_difference(ours[:shared], theirs[:shared])
+    """In points, paired by problem."""
+    paired = statistics.paired_difference(ours, theirs)
     return f"{paired.difference * 100:+.0f} ({paired.low * 100:+.0f} to {paired.high * 100:+.0f})"
 
 
 def estimate(statistic: Callable[..., float], *paired: NDArray[np.generic], digits: int = 2) -> str:
     with np.errstate(divide="ignore", invalid="ignore"):
-        value, (low, high) = statistic(*paired), statistics.bootstrap(statistic, *paired)
-    return f"{value:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
+        return _with_interval(statistic(*paired), statistics.bootstrap(statistic, *paired), digits)
+
+
+def _with_interval(value: float, interval: statistics.Interval, digits: int) -> str:
+    return f"{value:,.{digits}f} ({interval.low:,.{digits}f} to {interval.high:,.{digits}f})"
 
 
 def per_solve(attempts: Attempts, spent: Callable[[Attempts], Floats] = costs, digits: int = 0) -> str:
-    return estimate(statistics.cost_per_solve, spent(attempts), solved(attempts), digits=digits)
+    columns = spent(attempts), solved(attempts)
+    return _with_interval(
+        statistics.cost_per_solve(*columns), statistics.cost_per_solve_interval(*columns), digits
+    )
 
 
 def per_solve_ratio(ours: Attempts, theirs: Attempts, spent: Callable[[Attempts], Floats] = costs) -> str:

@@ -1,4 +1,7 @@
-"""Each method with the settings and the prompt that served it best on the tasks' tuning split."""
+"""Each method's settings and prompt on the sentence tasks.
+
+`BEST` holds the defaults. Choose each method's own on the tuning split before reporting a comparison.
+"""
 
 import re
 from dataclasses import replace

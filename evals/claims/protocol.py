@@ -22,7 +22,8 @@ def without_checks(problem: Problem) -> Problem:
 
 
 def _arm(task: str, name: str) -> Arm:
-    strategy = Strategy(name, max_tokens=None if name == "prompted_single" else 300)
+    # A method that samples again is better off cutting a run-on short. One that cannot gets all the room.
+    strategy = Strategy(name, max_tokens=None if name in (*PLAIN, "prompted_single") else 300)
     adapt = without_checks if name.startswith("prompted") else None
     return Arm(task, name, strategy, BUDGET, PROBLEMS, adapt=adapt)
 

@@ -1,4 +1,9 @@
-"""The paper's Table 1 on a real model: beam search, best-of-100, one weighted round of 16, and the loop."""
+"""The paper's Table 1 on a real model: beam search, best-of-100, one weighted round of 16, and the loop.
+
+The seconds are one search's latency only with --concurrency 1, on an idle machine.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -6,16 +11,18 @@ from evals.claims import methods
 from evals.claims.arms import Arm, parser, problems_of, run_arms
 from evals.claims.beam import beam_search
 from evals.claims.measures import Attempts, costs, estimate, lead, print_table, seconds, share, solved
+from hybrid_icfa import Budget
 from hybrid_icfa.evaluation.tasks.e2e import Restaurant, invented_facts
 
 TASKS = ("commongen-8", "e2e")
 
 
 def _arms(task: str) -> list[Arm]:
+    one_round = methods.tuned(task, "best_of_n", "one-round-of-16", name="algorithmic", batch_size=16)
     return [
         methods.best_of_100(task),
         methods.arm(task, "beam-5", beam_search(5, methods.MAX_TOKENS[task]), like="best_of_n"),
-        methods.tuned(task, "best_of_n", "one-round-of-16", 16, name="algorithmic"),
+        replace(one_round, budget=Budget(candidates=16, seconds=3600)),  # under a deadline, rounds are full
         methods.tuned(task, "hybrid", "hybrid-16", 16),
         methods.tuned(task, "hybrid"),
     ]
@@ -25,8 +32,9 @@ ARMS = [arm for task in TASKS for arm in _arms(task)]
 
 
 def _invents(restaurants: list[Restaurant], attempts: Attempts) -> np.ndarray:
-    texts = [attempt.result.text if attempt.result else "" for attempt in attempts]
-    return np.array([bool(invented_facts(r.attributes, t)) for r, t in zip(restaurants, texts, strict=True)])
+    """Of the attempts that gave a text."""
+    texts = [(restaurants[a.position].attributes, a.result.text) for a in attempts if a.result]
+    return np.array([bool(invented_facts(*pair)) for pair in texts])
 
 
 if __name__ == "__main__":
