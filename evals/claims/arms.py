@@ -15,6 +15,7 @@ from hybrid_icfa.evaluation import Problem, evaluate, read_run
 from hybrid_icfa.evaluation.plan import OwnStrategy
 from hybrid_icfa.evaluation.records import Attempt
 from hybrid_icfa.evaluation.tasks import load_task
+from hybrid_icfa.evaluation.tasks.kinds import Split
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Arm:
     strategy: Strategy | OwnStrategy
     budget: Budget
     problems: int
-    difficulty: int | None = None
+    split: Split = "test"
     adapt: Callable[[Problem], Problem] | None = None
 
     @property
@@ -55,7 +56,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def problems_of(arm: Arm, options: argparse.Namespace) -> list[Problem]:
     limit = min(arm.problems, options.limit or arm.problems)
-    problems = load_task(arm.task, limit=limit, difficulty=arm.difficulty, data_dir=options.data_dir)
+    problems = load_task(arm.task, limit=limit, split=arm.split, data_dir=options.data_dir)
     return [arm.adapt(problem) for problem in problems] if arm.adapt else problems
 
 

@@ -1,4 +1,4 @@
-"""`hybrid` against `best_of_n` and `retry` on IFEval, where a prompt counts if all its instructions are met."""
+"""`hybrid` against `best_of_n` and `retry` on IFEval. All of a prompt's instructions must be met."""
 
 from evals.claims.arms import Arm, parser, run_arms
 from evals.claims.measures import lead, per_solve, print_table, share, solved

@@ -1,6 +1,6 @@
 """Each method's settings and prompt on the sentence tasks.
 
-`BEST` holds the defaults. Choose each method's own on the tuning split before reporting a comparison.
+`BEST` holds the defaults. Choose each method's own with `evals.claims.tune` before reporting a comparison.
 """
 
 import re
@@ -23,9 +23,11 @@ WORDINGS = {
     "short": "Write one sentence of at most {most} words.\n" + _USE,
     "first": _USE + "\nWrite one sentence of at most {most} words.",
     "inline": "Write a single sentence (at most {most} words) that includes the words {words}.",
-    "quoted": "Write one sentence of at most {most} words. Your answer must include the following keywords: {quoted}.",
+    "quoted": "Write one sentence of at most {most} words. "
+    "Your answer must include the following keywords: {quoted}.",
     "concepts": "Concepts: {words}\nWrite one sentence of at most {most} words that uses every concept.",
-    "shot": "Write one sentence of at most {most} words that uses all the words.\nWords: apple, basket, pick, tree\n"
+    "shot": "Write one sentence of at most {most} words that uses all the words.\n"
+    "Words: apple, basket, pick, tree\n"
     "Sentence: A girl picks an apple from the tree and drops it in her basket.\nWords: {words}\nSentence:",
 }
 BEST = {"best_of_n": ("base", 0.8), "retry": ("base", 0.8), "hybrid": ("base", 0.8)}  # wording, temperature
@@ -33,7 +35,7 @@ BEST = {"best_of_n": ("base", 0.8), "retry": ("base", 0.8), "hybrid": ("base", 0
 
 def arm(task: str, name: str, strategy: Strategy | OwnStrategy, candidates: int = 100, *, like: str) -> Arm:
     """`like` names the method whose best wording this one gets."""
-    adapt = partial(_reworded, WORDINGS[BEST[like][0]]) if task.startswith("commongen") else None
+    adapt = partial(reworded, WORDINGS[BEST[like][0]]) if task.startswith("commongen") else None
     return Arm(task, name, strategy, Budget(candidates=candidates), PROBLEMS[task], adapt=adapt)
 
 
@@ -50,7 +52,7 @@ def main_arms(task: str) -> list[Arm]:
     return [best_of_100(task), tuned(task, "retry"), tuned(task, "hybrid")]
 
 
-def _reworded(wording: str, problem: Problem) -> Problem:
+def reworded(wording: str, problem: Problem) -> Problem:
     most, words = re.findall(r"at most (\d+) words.*words: (.*)\.", problem.question.prompt, re.DOTALL)[0]
     quoted = ", ".join(f'"{word}"' for word in words.split(", "))
     prompt = wording.format(most=most, words=words, quoted=quoted)

@@ -1,0 +1,45 @@
+import math
+import runpy
+import sys
+
+import numpy as np
+import pytest
+
+from evals.claims import arms, headline, methods
+from hybrid_icfa import MockModel
+from hybrid_icfa.evaluation.tasks import load_task
+
+
+def test_cost_to_match_gives_up_at_the_least_cost_that_solves_as_many():
+    ours, theirs = np.array([10, 30, 50, 90]), np.array([100, 100, 100, 100])
+    solves = np.array([1, 1, 1, 0])
+    assert headline.cost_to_match(ours, solves, theirs, np.array([1, 1, 0, 0])) == (10 + 3 * 30) / 400
+    assert math.isnan(headline.cost_to_match(ours, solves, theirs, np.ones(4)))
+
+
+@pytest.mark.parametrize("wording", methods.WORDINGS)
+def test_every_wording_states_the_words_and_the_limit(wording):
+    (problem,) = load_task("keywords", limit=1)
+    words = problem.question.prompt.rpartition(": ")[2].rstrip(".").split(", ")
+    prompt = methods.reworded(methods.WORDINGS[wording], problem).question.prompt
+    assert all(part in prompt for part in [*words, "25 words"])
+
+
+@pytest.mark.parametrize(
+    ("name", "row"), [("headline", "| hybrid | 100%"), ("instructions", "| retry | 100%")]
+)
+def test_an_experiment_runs_and_then_reports_from_what_it_stored(name, row, monkeypatch, tmp_path, capsys):
+    def sentence(prompt):
+        words = prompt.splitlines()[1].rpartition(": ")[2].rstrip(".").split(", ")
+        return f"We saw the {' next to some '.join(words)} over there."
+
+    model = MockModel(sentence)
+    monkeypatch.setattr(arms, "_load_model", lambda *address: model)
+    monkeypatch.setattr(arms, "load_task", lambda task, limit, **_: load_task("keywords", limit=limit))
+    printed = []
+    for flags in ([], ["--stored"]):
+        monkeypatch.setattr(sys, "argv", [name, "--limit", "2", "--out", str(tmp_path), *flags])
+        runpy.run_path(f"{arms.__file__.removesuffix('arms.py')}{name}.py", run_name="__main__")
+        printed.append((capsys.readouterr().out, len(model.prompts)))
+    assert row in printed[0][0]
+    assert printed[0] == printed[1]
