@@ -10,11 +10,11 @@ class BatchedGrid(VecEnv):
     """A test holds this equal to a DummyVecEnv of the same grids.
 
     `shaping` pays that multiple of each step's change in progress, which sums over an episode to its
-    progress score. `bonus` pays that multiple of the score in one sum, on the episode's last step.
+    progress score.
     """
 
-    def __init__(self, grid: SparseGrid, copies: int, shaping: float = 0, bonus: float = 0) -> None:
-        self.grid, self.shaping, self.bonus = grid, shaping, bonus
+    def __init__(self, grid: SparseGrid, copies: int, shaping: float = 0) -> None:
+        self.grid, self.shaping = grid, shaping
         super().__init__(copies, grid.observation_space, grid.action_space)
 
     def reset(self):
@@ -32,7 +32,7 @@ class BatchedGrid(VecEnv):
         arrived = cells == layout.goal
         done = arrived | (self.steps >= self.grid.max_steps)
         progress = layout.progress[cells]
-        extra = self.shaping * (progress - layout.progress[self.cells]) + self.bonus * progress * done
+        extra = self.shaping * (progress - layout.progress[self.cells])
         infos = [{"progress": share} for share in progress.tolist()]
         for copy in np.flatnonzero(done):
             infos[copy]["terminal_observation"] = layout.observations[cells[copy]]

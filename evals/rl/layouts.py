@@ -26,6 +26,8 @@ def make_grid(name: str) -> SparseGrid:
             return SparseGrid(open_square(int(size), margin=0))
         case ["inset", size]:
             return SparseGrid(open_square(int(size), margin=int(size) // 4))
+        case ["wall"]:  # progress peaks one step from S, and the way to G starts by losing it
+            return SparseGrid(4, max_steps=28, distance="manhattan")
         case ["cup"]:
             return SparseGrid(CUP, max_steps=26, distance="manhattan")
     raise ValueError(f"no layout is called {name!r}")

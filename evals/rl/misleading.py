@@ -1,4 +1,4 @@
-"""A layout where the progress score leads into a dead end, and what each safeguard does there.
+"""Two layouts where the progress score leads into a dead end, and what each safeguard does there.
 
 python -m evals.rl.misleading
 """
@@ -21,6 +21,7 @@ SAFEGUARDS = [
     {"patience": 2},
     {"patience": 2, "ent_coef": 0.02},
 ]
+PLOTTED = ["PPO", "ICFA-PPO, beta_max=1", "ICFA-PPO", "PPO, shaped", "ICFA-PPO, patience=2"]
 
 
 def main() -> None:
@@ -31,20 +32,22 @@ def main() -> None:
             focused | change
         )
 
+    for layout in ("wall", "cup"):
+        compare(arms, layout)
+
+
+def compare(arms: dict[str, dict], layout: str) -> None:
     runs, curves = Runs("misleading"), {}
-    print_header("Arm", "Solved", "Median steps (95% interval)", "Ever reached G", "Rollouts with β > 0")
+    print_header(layout, "Solved", "Median steps (95% interval)", "Ever reached G", "Rollouts with β > 0")
     for name, settings in arms.items():
-        run = settings | {"layout": "cup", "limit": LIMIT, "envs": 32, "curve": True}
+        run = settings | {"layout": layout, "limit": LIMIT, "envs": 32, "curve": True}
         results = [runs.get(train, seed=seed, **run) for seed in SEEDS]
         reached = sum(result["first_goal"] is not None for result in results)
         focused_share = np.mean([result["focused"] for result in results])
         print_row(name, *solved_cells(results, LIMIT)[:2], reached, f"{focused_share:.0%}")
         curves[name] = [result["curve"] for result in results]
-
-    shown = [*list(arms)[:3], list(arms)[-1]]
-    plot_curves(
-        {name: curves[name] for name in shown}, RESULTS / "misleading.svg", "Chance of reaching the goal"
-    )
+    shown = {name: curves[name] for name in PLOTTED}
+    plot_curves(shown, RESULTS / f"misleading-{layout}.svg", "Chance of reaching the goal")
 
 
 if __name__ == "__main__":

@@ -49,12 +49,12 @@ def train(layout: str, seed: int, limit: int, curve: bool = False, **settings) -
     return result
 
 
-def build(grid, seed, *, envs, minibatches, zero_critic, shaping=0, bonus=0, score=None, **settings) -> PPO:
+def build(grid, seed, *, envs, minibatches, zero_critic, shaping=0, score=None, **settings) -> PPO:
     """A rollout is one time limit's worth of steps from each of `envs` copies."""
     algorithm, scoring = (IcfaPPO, {"score": SCORES[score]}) if score else (PPO, {})
     return algorithm(
         LeanPolicy,
-        BatchedGrid(grid, envs, shaping, bonus),
+        BatchedGrid(grid, envs, shaping),
         n_steps=grid.max_steps,
         batch_size=envs * grid.max_steps // minibatches,
         policy_kwargs={

@@ -27,7 +27,7 @@ class Shaped(gymnasium.Wrapper):
 
     def step(self, action):
         position, reward, arrived, late, info = super().step(action)
-        reward += 2 * (info["progress"] - self.before) + 3 * info["progress"] * (arrived or late)
+        reward += 2 * (info["progress"] - self.before)
         self.before = info["progress"]
         return position, reward, arrived, late, info
 
@@ -35,7 +35,7 @@ class Shaped(gymnasium.Wrapper):
 @pytest.mark.parametrize("shaped", [False, True])
 def test_the_batched_grid_equals_the_gymnasium_one(shaped):
     real = DummyVecEnv([lambda: Shaped(SparseGrid(MAP)) if shaped else SparseGrid(MAP)] * 8)
-    fast = BatchedGrid(SparseGrid(MAP), 8, shaping=2 * shaped, bonus=3 * shaped)
+    fast = BatchedGrid(SparseGrid(MAP), 8, shaping=2 * shaped)
     assert np.array_equal(fast.reset(), real.reset())
     endings = set()
     for actions in np.random.default_rng(0).integers(4, size=(200, 8)):
