@@ -11,6 +11,15 @@ from hybrid_icfa.rl.layout import MOVES, Distance, hairpin, read_layout
 
 Position = NDArray[np.float32]
 
+COLOURS = {
+    ".": (255, 255, 255),
+    "#": (68, 68, 68),
+    "S": (204, 204, 204),
+    "G": (0, 158, 115),
+    "@": (0, 114, 178),
+}
+CELL_PIXELS = 16
+
 
 class SparseGrid(gymnasium.Env[Position, np.int64]):
     """Walk from S to G. Reaching G pays 1, and nothing else pays anything.
@@ -24,9 +33,11 @@ class SparseGrid(gymnasium.Env[Position, np.int64]):
             with a wall of that length between S and G.
         max_steps: Where an episode is truncated. The default is twice the shortest path.
         distance: What progress is measured by. "manhattan" ignores walls, so it can mislead.
+        render_mode: "ansi" for text, or "rgb_array" for an image. SB3 asks for the image whenever it
+            makes an environment from its name.
     """
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 8}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 8}  # noqa: RUF012
 
     def __init__(
         self,
@@ -39,8 +50,8 @@ class SparseGrid(gymnasium.Env[Position, np.int64]):
         self.layout = read_layout(layout if isinstance(layout, str) else hairpin(layout), distance)
         self.max_steps = 2 * self.layout.shortest_path if max_steps is None else max_steps
         require_count("max_steps", self.max_steps, at_least=self.layout.shortest_path)
-        if render_mode not in (None, "ansi"):
-            raise InputError(f'render_mode must be "ansi" or None, not {render_mode!r}')
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f'render_mode must be "ansi", "rgb_array" or None, not {render_mode!r}')
         self.render_mode = render_mode
         self.observation_space = gymnasium.spaces.Box(-1, 1, shape=(2,), dtype=np.float32)
         self.action_space = gymnasium.spaces.Discrete(len(MOVES))
@@ -68,7 +79,10 @@ class SparseGrid(gymnasium.Env[Position, np.int64]):
         rows = [list(row) for row in self.layout.rows]
         row, column = divmod(self._cell, len(rows[0]))
         rows[row][column] = "@"
-        return "\n".join(map("".join, rows))
+        if self.render_mode == "ansi":
+            return "\n".join(map("".join, rows))
+        cells = np.array([[COLOURS[mark] for mark in row] for row in rows], dtype=np.uint8)
+        return cells.repeat(CELL_PIXELS, axis=0).repeat(CELL_PIXELS, axis=1)
 
     def _observe(self) -> tuple[Position, dict[str, Any]]:
         info = {

@@ -5,9 +5,11 @@ import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
+from stable_baselines3.common.env_util import make_vec_env
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.rl import SparseGrid
+from hybrid_icfa.rl import IcfaPPO, SparseGrid
+from hybrid_icfa.rl.grid import COLOURS
 
 UP, RIGHT, DOWN, LEFT = range(4)
 DETOUR = """
@@ -59,6 +61,21 @@ def test_it_renders_as_text():
     grid = SparseGrid(DETOUR, render_mode="ansi")
     walk(grid, [DOWN])
     assert grid.render() == "S#G\n@.."
+
+
+def test_it_renders_as_an_image():
+    grid = SparseGrid(DETOUR, render_mode="rgb_array")
+    walk(grid, [DOWN])
+    image = grid.render()
+    assert image.shape == (32, 48, 3)
+    assert image[::16, ::16].tolist() == [[list(COLOURS[mark]) for mark in row] for row in ("S#G", "@..")]
+
+
+@pytest.mark.filterwarnings("error")
+def test_sb3_makes_it_from_its_name():
+    name = "hybrid_icfa/SparseGrid-v0"
+    for env in (name, make_vec_env(name, env_kwargs={"layout": DETOUR})):
+        assert IcfaPPO("MlpPolicy", env, n_steps=8, batch_size=8, device="cpu").learn(8).num_timesteps == 8
 
 
 @pytest.mark.parametrize("text", ["S#G\r\n...\r\n", "\ufeffS#G\n...", "S#G  \n\n\t...\n\n", "S # G\n. . ."])
