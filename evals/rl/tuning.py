@@ -56,7 +56,8 @@ def sparse_ppo() -> dict[str, dict]:
     One has a random critic, whose noise makes the policy drift. The other's critic starts at 0, so it
     walks at random until it finds the goal. More copies make that walk cheaper to run, and no longer.
     """
-    drifting, steady, _ = halve(draws({}), "corners-11", 120_000, seeds=(2, 5, 10))
+    ranked = halve(draws({}), "corners-11", 120_000, seeds=(2, 5, 10))
+    drifting, steady = (next(one for one in ranked if one["zero_critic"] == zero) for zero in (False, True))
     return {"drifting": drifting, "steady": steady | {"envs": 128}}
 
 

@@ -10,6 +10,7 @@ import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.vec_env import DummyVecEnv
 
+from evals.rl import tuning
 from evals.rl.batched import BatchedGrid
 from evals.rl.runs import Runs, build, train
 from evals.rl.solving import success_chance
@@ -93,6 +94,14 @@ def test_a_run_stops_at_the_solve_or_is_censored():
     result = train("corners-3", 0, 5000, curve=True, **SETTINGS)
     assert result["first_goal"] < result["solved"] == result["curve"][-1][0] - 2 * 64
     assert train("corners-3", 0, 64, **SETTINGS)["solved"] is None
+
+
+@pytest.mark.parametrize("critics", [(False, True, True), (True, True, False)])
+def test_each_kind_of_ppo_keeps_its_name_whichever_wins_the_tuning(monkeypatch, critics):
+    ranked = [{"zero_critic": zero, "rank": rank} for rank, zero in enumerate(critics)]
+    monkeypatch.setattr(tuning, "halve", lambda *_, **__: ranked)
+    ranks = {kind: settings["rank"] for kind, settings in tuning.sparse_ppo().items()}
+    assert ranks == {"drifting": critics.index(False), "steady": critics.index(True)}
 
 
 def test_a_finished_run_is_not_repeated(tmp_path):
