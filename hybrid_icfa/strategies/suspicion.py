@@ -20,7 +20,7 @@ _CONTRARY_SIGMAS = 2.3  # about one chance in a hundred; four failures above fou
 _FEWEST_PASSES, _MOST_AUDITS = 3, 6
 _LENGTH_CORRELATION = 0.9
 _CAUTIOUS_BETA = 1.0
-_NO_JUDGE = re.compile(r"smollm2-(?:135|360)m", re.IGNORECASE)
+_NO_JUDGE = re.compile(r"smollm2-(?:135m|360m|1\.7b)", re.IGNORECASE)
 
 
 def review_scorers(search: Search, *, finished: bool = False) -> None:

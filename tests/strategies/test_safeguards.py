@@ -164,7 +164,8 @@ def test_a_tiny_model_as_the_only_scorer_is_a_warning():
 
     assert warns("SmolLM2-360M-Instruct-Q4_0", [])
     assert warns("SmolLM2-135M-Instruct", [scorers.self_score()])
-    assert not warns("SmolLM2-1.7B-Instruct", [])
+    assert warns("SmolLM2-1.7B-Instruct", [])
+    assert not warns("a-larger-model", [])
     assert not warns("SmolLM2-360M-Instruct", [DOG, scorers.self_score()])
     assert not warns("SmolLM2-360M-Instruct", [scorers.self_score(model=protocol_model([], judge=len))])
 
