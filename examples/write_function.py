@@ -6,25 +6,24 @@ from hybrid_icfa import Budget, LocalModel, focus, scorers
 
 TESTS = """
 import unittest
-from solution import initials
+from solution import count_vowels
 
-class Initials(unittest.TestCase):
-    def test_two_names(self):
-        self.assertEqual(initials("Ada Lovelace"), "AL")
+class CountVowels(unittest.TestCase):
+    def test_a_word(self):
+        self.assertEqual(count_vowels("banana"), 3)
 
-    def test_result_is_upper_case(self):
-        self.assertEqual(initials("grace brewster hopper"), "GBH")
+    def test_upper_case_counts_too(self):
+        self.assertEqual(count_vowels("Ada Lovelace"), 6)
 
-    def test_empty_name(self):
-        self.assertEqual(initials(""), "")
+    def test_empty_text(self):
+        self.assertEqual(count_vowels(""), 0)
 
 unittest.main()
 """
 
 tests = scorers.command([sys.executable, "-c", TESTS], file="solution.py", code=True)
 result = focus(
-    "Write a Python function initials(name) that returns the first letter of each word in upper case, "
-    'so that initials("Ada Lovelace") is "AL". Reply with the code only.',
+    "Write a Python function count_vowels(text) that returns the number of vowels. Reply with the code only.",
     model=LocalModel(),
     scorers=[tests],
     budget=Budget(tokens=2000),

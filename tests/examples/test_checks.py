@@ -6,7 +6,7 @@ import pytest
 import hybrid_icfa
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-INITIALS = "def initials(name):\n    return ''.join(word[0] for word in name.split())"
+COUNT = "def count_vowels(text):\n    return sum(letter in {!r} for letter in text)"
 
 
 @pytest.fixture
@@ -29,9 +29,9 @@ def test_extract_json_gets_there_by_the_feedback(run):
 
 def test_write_function_gets_there_by_the_feedback(run):
     def reply(prompt):
-        return f"```python\n{INITIALS}{'.upper()' if 'GBH' in prompt else ''}\n```"
+        return f"```python\n{COUNT.format('aeiouAEIOU' if '5 != 6' in prompt else 'aeiou')}\n```"
 
-    assert run("write_function.py", reply) == f"{INITIALS}.upper()\n"
+    assert run("write_function.py", reply) == COUNT.format("aeiouAEIOU") + "\n"
 
 
 def test_rerank_sets_the_false_sums_aside(run):
