@@ -6,20 +6,19 @@ from functools import partial
 from pathlib import Path
 
 import filelock
-import platformdirs
 from huggingface_hub import hf_hub_download
 from rich.console import Console
 from rich.progress import track
 
 from hybrid_icfa.errors import ModelError, describe
 from hybrid_icfa.models.convert import FILES, convert
+from hybrid_icfa.models.home import cache_folder
 
 
 def cached_gguf(repository: str) -> Path:
     """The converted model. A file under its final name is always whole."""
-    folder = Path(os.environ.get("HYBRID_ICFA_CACHE") or platformdirs.user_cache_dir("hybrid-icfa"))
     # The version goes up when `convert` changes what it writes.
-    target = folder.expanduser() / f"{repository.rpartition('/')[2]}.Q4_0.v1.gguf"
+    target = cache_folder() / f"{repository.rpartition('/')[2]}.Q4_0.v1.gguf"
     try:
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import http.client
 import json
-import os
 import sys
 import tempfile
 import urllib.request
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hybrid_icfa.errors import InputError, describe
+from hybrid_icfa.models.home import cache_folder
 
 _HOST = "https://raw.githubusercontent.com"
 _TIMEOUT_SECONDS = 60
@@ -55,13 +55,12 @@ def read_csv(file: str, data_dir: Path | None) -> list[dict[str, str]]:
 
 
 def _cache() -> Path:
-    if folder := os.environ.get("HYBRID_ICFA_CACHE"):
-        return Path(folder) / "data"
     try:
-        import platformdirs
+        return cache_folder() / "data"
     except ImportError as error:
-        raise InputError('downloading a task needs an extra: pip install "hybrid-icfa[eval]"') from error
-    return Path(platformdirs.user_cache_dir("hybrid-icfa")) / "data"
+        raise InputError(
+            'a download needs the "eval" extra: run pip install ".[eval]" in the project'
+        ) from error
 
 
 def _is_intact(content: bytes, file: str) -> bool:
