@@ -44,6 +44,11 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
+def missing_extra(extra: str, purpose: str, error: ImportError) -> InputError:
+    """`purpose` is the subject of the sentence, as in "The embedded model"."""
+    return InputError(f'{purpose} needs the {extra} extra ({error}). Install it: pip install ".[{extra}]"')
+
+
 def require_count(name: str, value: object, *, at_least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
         raise InputError(f"{name} must be a whole number of at least {at_least}, not {value!r}")
