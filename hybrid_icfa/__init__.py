@@ -5,7 +5,7 @@ from hybrid_icfa.errors import IcfaError, InputError, ModelError
 from hybrid_icfa.focusing import focus_weights
 from hybrid_icfa.models import LocalModel, MockModel, OpenAIModel
 from hybrid_icfa.prompting.scores import parse_score
-from hybrid_icfa.strategies import Strategy, afocus, focus, rerank
+from hybrid_icfa.strategies import Progress, Strategy, afocus, focus, rerank
 from hybrid_icfa.values import Budget, Result, Score
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "MockModel",
     "ModelError",
     "OpenAIModel",
+    "Progress",
     "Result",
     "Score",
     "Strategy",

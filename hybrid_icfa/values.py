@@ -1,15 +1,18 @@
 """The value types that every layer shares."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypedDict
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 from pydantic_core import to_jsonable_python
 
+from hybrid_icfa.display import as_html, as_plain, counted
 from hybrid_icfa.errors import require_count, require_number
 
 DEFAULT_CANDIDATES = 32
+_OUTCOMES = {True: "Passed", False: "No candidate passed", None: "Chosen"}
+_MARKS = {True: "✓", False: "✗", None: ""}
 
 AnswerReader = Callable[[str], Hashable | None]
 Move = Literal["fresh", "hint", "refine", "regrow", "given"]
@@ -132,10 +135,15 @@ class Round(_Record):
 
 
 class Result(_Record):
-    """The chosen text, and how it was chosen. `passed` is `None` if there was no check."""
+    """The chosen text, and how it was chosen. `passed` is `None` if there was no check.
+
+    `parsed` is the value that passed a `json_schema` check: a pydantic object, or plain JSON. It is left
+    out of dumps, where `text` stands for it.
+    """
 
     text: str
     answer: Answer = None
+    parsed: Any = Field(default=None, exclude=True)
     passed: bool | None
     stop_reason: StopReason
     usage: Usage
@@ -143,3 +151,37 @@ class Result(_Record):
     criteria: list[str]
     rounds: list[Round]
     candidates: list[Candidate]
+
+    def __str__(self) -> str:
+        return as_plain(self.text, self._notes())
+
+    def __repr_args__(self) -> Iterable[tuple[str, Any]]:
+        """The whole search would fill pages."""
+        left_out = ("criteria", "rounds", "candidates")
+        return [(name, value) for name, value in self if name not in left_out and value is not None]
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        headings = ("#", "move", "weight", "score", "", "text")
+        caption = counted(len(self.candidates), "candidate")
+        return as_html(self.text, self._notes(), caption, headings, map(_cells, self.candidates))
+
+    def _notes(self) -> list[str]:
+        usage, estimated = self.usage, " (estimated)" if self.usage.estimated else ""
+        search = f"{counted(len(self.candidates), 'candidate')} in {counted(len(self.rounds), 'round')}"
+        tokens = f"{usage.completion_tokens:,} completion + {usage.prompt_tokens:,} prompt tokens{estimated}"
+        return [
+            *([] if self.answer is None else [f"Answer: {self.answer}"]),
+            f"{_OUTCOMES[self.passed]} · {search} · stop reason: {self.stop_reason}",
+            f"{counted(usage.requests, 'request')}, {tokens}",
+            *(f"warning: {warning}" for warning in self.warnings),
+        ]
+
+
+def _cells(candidate: Candidate) -> list[str]:
+    move = candidate.move if candidate.parent is None else f"{candidate.move} #{candidate.parent}"
+    score = "–" if candidate.score is None else f"{candidate.score:.2f}"
+    weight, mark = f"{candidate.weight:.2f}", _MARKS[candidate.passed]
+    return [str(candidate.id), move, weight, score, mark, candidate.text]

@@ -43,7 +43,7 @@ class _Fit:
 
 
 def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | None = None) -> JsonCheck:
-    """Passes if the text is, or holds, JSON that fits. `.extract(result.text)` then gives the value.
+    """Passes if the text is, or holds, JSON that fits. `result.parsed` then holds the value.
 
     Args:
         schema: A JSON schema or a pydantic model.

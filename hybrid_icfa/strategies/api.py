@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import partial
 
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError, is_listing, require_count
@@ -20,6 +21,7 @@ from hybrid_icfa.strategies.search import Progress, Search
 from hybrid_icfa.strategies.settings import BLIND, PROMPTED, Strategy, calibration_of
 from hybrid_icfa.strategies.single import single_reply
 from hybrid_icfa.strategies.suspicion import warn_of_small_judges
+from hybrid_icfa.strategies.watching import Watcher, watched
 from hybrid_icfa.strategies.writing import score_pool
 from hybrid_icfa.values import AnswerReader, Budget, Result, Score
 
@@ -42,6 +44,7 @@ def focus(
     answer: AnswerReader | None = None,
     seed: int | None = None,
     calibration: GivenCalibration | None = None,
+    watch: Watcher | None = None,
 ) -> Result:
     """The best answer to `prompt` that `budget` can buy, and how it was chosen.
 
@@ -55,12 +58,15 @@ def focus(
         answer: Reads a text's answer, which makes the output a weighted vote. See `answers`.
         seed: Fixes the search's own draws and the seeds that it sends to the server.
         calibration: A file from `hybrid-icfa calibrate`, which says how far to trust each scorer.
+        watch: A sync or async function, given a `Progress` as a step begins, a reply arrives or a
+            round ends. Whatever it raises ends the search.
 
     Raises:
         InputError: An argument cannot be used, or a scorer failed on every candidate.
         ModelError: The model gave no candidate at all.
     """
-    return run_sync(run(prepare(prompt, scorers, strategy, budget, answer, seed, calibration), model))
+    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration)
+    return run_sync(watched(partial(run, search, model), watch, caller_waits=True))
 
 
 async def afocus(
@@ -73,9 +79,11 @@ async def afocus(
     answer: AnswerReader | None = None,
     seed: int | None = None,
     calibration: GivenCalibration | None = None,
+    watch: Watcher | None = None,
 ) -> Result:
     """`focus`, for async code."""
-    return await run(prepare(prompt, scorers, strategy, budget, answer, seed, calibration), model)
+    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration)
+    return await watched(partial(run, search, model), watch, caller_waits=False)
 
 
 def prepare(

@@ -1,6 +1,7 @@
 """Turns a finished search into its `Result`."""
 
-from hybrid_icfa.errors import ModelError
+from hybrid_icfa.errors import ModelError, describe
+from hybrid_icfa.scorers.structured import JsonCheck
 from hybrid_icfa.strategies.choosing import choose
 from hybrid_icfa.strategies.judging import judgments_owed
 from hybrid_icfa.strategies.search import Search, with_weights
@@ -32,6 +33,7 @@ def conclude(search: Search, stop_reason: StopReason) -> Result:
     return Result(
         text=chosen.text,
         answer=chosen.answer,
+        parsed=_parsed(search, chosen),
         passed=chosen.passed,
         stop_reason=stop_reason,
         usage=search.meter.usage,
@@ -40,6 +42,18 @@ def conclude(search: Search, stop_reason: StopReason) -> Result:
         rounds=search.rounds,
         candidates=candidates,
     )
+
+
+def _parsed(search: Search, chosen: Candidate) -> object:
+    """By the first schema check that the text passed."""
+    for name, check in search.panel.functions.items():
+        verdict = chosen.verdicts.get(name)
+        if isinstance(check, JsonCheck) and verdict and verdict.passed:
+            try:
+                return check.extract(chosen.text)
+            except Exception as error:  # a user's validator may change its mind, which must not lose the text
+                search.warn(f"The text passed {name}, but could not be parsed again: {describe(error)}")
+    return None
 
 
 def _no_candidate(search: Search, stop_reason: StopReason) -> ModelError:

@@ -32,7 +32,15 @@ _MOST_WARNINGS = 20
 
 @dataclass(frozen=True)
 class Progress:
-    """A search as it stands. `candidates` are as the last finished round left them."""
+    """A search as it stood at one moment.
+
+    Attributes:
+        step: The step of the protocol that is under way.
+        usage: What has been spent so far.
+        criteria: What the judge goes by, once that is known.
+        rounds: The finished rounds.
+        candidates: Those of the finished rounds, with the scores and weights that the last one gave them.
+    """
 
     step: Step
     usage: Usage
@@ -167,7 +175,8 @@ class Search:
 
     def _report(self) -> None:
         if self._watch:
-            self._watch(Progress(self._step, self.meter.usage, self.criteria, self.rounds, self.weighted))
+            rounds, candidates = tuple(self.rounds), tuple(self.weighted)
+            self._watch(Progress(self._step, self.meter.usage, self.criteria, rounds, candidates))
 
 
 def with_weights(candidates: Sequence[Candidate], weights: Sequence[float]) -> list[Candidate]:
