@@ -1,6 +1,6 @@
 """How a request is spelled for one endpoint, learned from what that endpoint refuses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,9 @@ _OPTIONAL = {
 }
 _RARE = frozenset({"response_format", "logprobs", "prefill"})
 _MOST_FRESH_STARTS = 3
+_MOST_CRASHES = 3
+_CRASHES_KEPT = 64
+_MOST_TEMPERATURES = 8
 
 
 @dataclass(frozen=True)
@@ -25,22 +28,23 @@ class Dialect:
     # llama.cpp builds ignore the newer one in silence, which would break the budget.
     limit_field: str = "max_tokens"
     refused: frozenset[str] = frozenset()
+    # By value, since one caller's 5 says nothing about another's 0.8.
+    refused_temperatures: tuple[float, ...] = ()
     suspected: frozenset[str] = frozenset()
     accepted: frozenset[str] = frozenset()
     appends: bool = False  # it has sent the sequel of a prefill
     fresh_starts: int = 0  # the times that it took a prefill for history, and began a new message
+    crashes: tuple[int, ...] = ()  # the seeds of the latest requests that got a 500
 
     @property
     def can_prefill(self) -> bool:
         return self.fresh_starts < _MOST_FRESH_STARTS and "prefill" not in self.refused | self.suspected
 
     def fields(self, request: Request) -> dict[str, Any]:
-        fields: dict[str, Any] = {
-            self.limit_field: request.max_tokens,
-            "temperature": request.temperature,
-            "seed": request.seed,
-        }
+        fields: dict[str, Any] = {self.limit_field: request.max_tokens, "seed": request.seed}
         omitted = self.refused | self.suspected
+        if request.temperature not in self.refused_temperatures:
+            fields["temperature"] = request.temperature
         if request.schema:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -59,30 +63,44 @@ class Dialect:
             fresh_starts=0 if appended else self.fresh_starts + ("prefill" in sent and not reply.continued),
         )
 
-    def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect | None":
-        """The dialect that avoids this complaint, or `None` if no field of ours is to blame."""
+    def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect":
+        """The dialect that avoids this complaint, if a field of ours can be to blame."""
         complaint = complaint.lower()
         wants_newer_name = "max_completion_tokens" in complaint or "unsupported_parameter" in complaint
         if "max_tokens" in sent and "max_tokens" in complaint and wants_newer_name:
             return replace(self, limit_field="max_completion_tokens")
-        named = {name for name, words in _OPTIONAL.items() if any(word in complaint for word in words)}
-        if blamed := named & sent.keys():
-            return replace(self, refused=self.refused | blamed)
-        # A complaint may name no field at all. Then suspect the rarer ones, unless they have worked.
-        suspects = (_RARE - self.accepted).intersection(sent)
-        return replace(self, suspected=self.suspected | suspects) if suspects else None
+        named = {name for name in sent if any(word in complaint for word in _OPTIONAL.get(name, ()))}
+        if named == {"temperature"}:
+            temperatures = dict.fromkeys((sent["temperature"], *self.refused_temperatures))
+            return replace(self, refused_temperatures=tuple(temperatures)[:_MOST_TEMPERATURES])
+        if len(named) == 1:
+            return replace(self, refused=self.refused | named)
+        # A complaint may name no field at all, or quote the whole request.
+        return self._suspecting(self._unproven(sent) or named)
 
-    def without_suspicions(self) -> "Dialect":
-        """For when a request is refused even without the suspects, which clears them."""
-        return replace(self, suspected=frozenset())
+    def after_crash(self, sent: Mapping[str, Any], complaint: str, seed: int) -> "Dialect":
+        """Some servers answer 500 to a field that they lack, but any may do so by chance.
+
+        So a field is suspected only if it has never worked, and it is named or one request keeps failing.
+        """
+        unproven = self._unproven(sent)
+        counted = replace(self, crashes=(seed, *self.crashes)[:_CRASHES_KEPT])
+        if named := {name for name in unproven if name in complaint}:
+            return counted._suspecting(named)
+        return counted._suspecting(unproven) if counted.crashes.count(seed) >= _MOST_CRASHES else counted
+
+    def _unproven(self, sent: Mapping[str, Any]) -> Set[str]:
+        return (_RARE - self.accepted).intersection(sent)
+
+    def _suspecting(self, suspects: Set[str]) -> "Dialect":
+        """A request that fails with no suspect in it clears them all."""
+        return replace(self, suspected=self.suspected | suspects if suspects else frozenset())
 
 
-def sdk_arguments(
-    request: Request, fields: Mapping[str, Any], extra_body: Mapping[str, Any]
-) -> dict[str, Any]:
+def request_body(request: Request, fields: Mapping[str, Any]) -> dict[str, Any]:
     """A prefill is a last message from the assistant, with the two flags that vLLM and SGLang need."""
-    arguments = {**fields, "messages": list(request.messages), "extra_body": dict(extra_body)}
-    if prefill := arguments.pop("prefill", None):
-        arguments["messages"].append({"role": "assistant", "content": prefill})
-        arguments["extra_body"] |= {"continue_final_message": True, "add_generation_prompt": False}
-    return arguments
+    body = {**fields, "messages": [dict(message) for message in request.messages]}
+    if prefill := body.pop("prefill", None):
+        body["messages"].append({"role": "assistant", "content": prefill})
+        body |= {"continue_final_message": True, "add_generation_prompt": False}
+    return body

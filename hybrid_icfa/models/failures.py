@@ -12,44 +12,62 @@ from hybrid_icfa.errors import ModelError, RetryableError
 _TOO_LONG = (
     "context_length_exceeded",
     "context length",
+    "context window",
     "exceed_context_size",
     "maximum allowed length",
+    "prompt is too long",
+)
+_OUT_OF_QUOTA = (
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "spend_limit_exceeded",
+    "usage_limit_exceeded",
 )
 
 
-def is_about_the_limit(status: int, body: str, max_tokens: int) -> bool:
-    """vLLM counts the requested reply against the context, and OpenAI caps it. Both quote the number."""
-    quotes_limit = re.search(rf"\b{max_tokens}\b", body) is not None
-    return status == 400 and quotes_limit and (_is_too_long(body) or "too large" in body)
+class Refusal(Exception):
+    """An HTTP error as it came. `body` is its JSON's `error` if it has one, or else its JSON or its text."""
 
+    def __init__(self, status: int, body: object, headers: Mapping[str, str]) -> None:
+        super().__init__(f"{status}: {body.get('message', body) if isinstance(body, dict) else body}")
+        self.status, self.body, self._headers = status, body, headers
 
-def is_about_a_field(status: int, body: str) -> bool:
-    forbids_logprobs = status == 403 and "logprobs" in body
-    return forbids_logprobs or (status in (400, 422, 501) and not _is_too_long(body))
+    def is_about_the_limit(self, max_tokens: int) -> bool:
+        """vLLM counts the requested reply against the context, and OpenAI caps it. Both quote the number."""
+        quotes_limit = re.search(rf"\b{max_tokens}\b", str(self)) is not None
+        return self.status in (400, 422) and quotes_limit and self._says(*_TOO_LONG, "too large")
 
-
-def failure(status: int, body: object, headers: Mapping[str, str], model: str) -> ModelError:
-    """The message reads on from the server's address."""
-    said = f"{status}: {body.get('message', body) if isinstance(body, dict) else body}"
-    if status in (401, 403):
-        return ModelError(f"rejected the API key; check OPENAI_API_KEY ({said})")
-    if status == 404:
-        return ModelError(f"has no model {model!r}, or the base URL is wrong; most end in /v1 ({said})")
-    if "insufficient_quota" in str(body):
-        return ModelError(f"says that the account's quota is used up ({said})")
-    if _is_too_long(str(body)):
-        return ModelError(f"says that the prompt and reply do not fit the model's context ({said})")
-    if (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false":
-        trouble = "is rate limiting requests" if status == 429 else "failed"
-        # A gateway can time out on a reply that is still being generated behind it.
-        return RetryableError(
-            f"{trouble} ({said})", retry_after=_retry_after(headers), maybe_spent=status == 504
+    @property
+    def is_about_a_field(self) -> bool:
+        forbids_logprobs = self.status == 403 and self._says("logprobs")
+        return forbids_logprobs or (
+            self.status in (400, 422, 501) and not self._says(*_TOO_LONG, *_OUT_OF_QUOTA)
         )
-    return ModelError(f"refused the request ({said})")
 
+    def explained(self, model: str) -> ModelError:
+        """The message reads on from the server's address."""
+        status = self.status
+        if status == 402 or self._says(*_OUT_OF_QUOTA):
+            return ModelError(f"says that the account's quota is used up ({self})")
+        if status in (401, 403):
+            return ModelError(f"rejected the API key; check OPENAI_API_KEY ({self})")
+        if status == 404:
+            return ModelError(f"has no model {model!r}, or the base URL is wrong; most end in /v1 ({self})")
+        if status == 413 or self._says(*_TOO_LONG):
+            return ModelError(f"says that the prompt and reply do not fit the model's context ({self})")
+        if (status in (408, 409, 429) or status >= 500) and self._headers.get("x-should-retry") != "false":
+            trouble = "is rate limiting requests" if status == 429 else "failed"
+            # A gateway can time out on a reply that is still being generated behind it.
+            return RetryableError(
+                f"{trouble} ({self})",
+                retry_after=_retry_after(self._headers),
+                maybe_spent=status in (504, 524),
+            )
+        return ModelError(f"refused the request ({self})")
 
-def _is_too_long(body: str) -> bool:
-    return any(phrase in body.lower() for phrase in _TOO_LONG)
+    def _says(self, *phrases: str) -> bool:
+        said = str(self.body).lower()
+        return any(phrase in said for phrase in phrases)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -59,7 +77,7 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
     )
     for read in readings:
-        with suppress(KeyError, ValueError):
+        with suppress(KeyError, ValueError, OverflowError):
             if math.isfinite(seconds := read()):
                 return max(seconds, 0)
     return None

@@ -1,12 +1,12 @@
 """The embedded model: llama.cpp's server, inside this process."""
 
-import asyncio
 import os
 import secrets
 from pathlib import Path
 from typing import Any, Self
 
-from hybrid_icfa.errors import InputError, ModelError, require_count
+from hybrid_icfa.errors import InputError, ModelError, missing_extra, require_count
+from hybrid_icfa.models.gates import Gate
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.remote import OpenAIModel
 from hybrid_icfa.models.replies import guess_tokens
@@ -41,17 +41,15 @@ class LocalModel(OpenAIModel):
             path = _gguf_file(os.fspath(name))
             self._server = _start_server(path, context, key)
         except ImportError as error:
-            raise InputError(
-                f'the embedded model needs the "local" extra ({error.name} is missing): '
-                'run pip install ".[local]" in the project, or give a base URL'
-            ) from error
+            raise missing_extra("local", "with no base URL, the embedded model", error) from error
         super().__init__(
             path.stem, base_url=f"{self._server.listening_address}/v1", api_key=key, max_retries=1
         )
         self._address = f"the embedded model (context={context})"
-        self._context = context
-        self._claimed = 0
-        self._freed = asyncio.Event()
+        self._context = Gate(context)
+
+    def __getstate__(self) -> dict[str, Any]:
+        raise InputError(f"{self!r} runs inside this process, and cannot be sent to another")
 
     def __repr__(self) -> str:
         return f"LocalModel({self.name!r})"
@@ -59,18 +57,10 @@ class LocalModel(OpenAIModel):
     async def _complete(self, request: Request) -> Reply:
         """Wait for room: when the shared context fills up, llama.cpp fails every request in flight."""
         prompt = sum(guess_tokens(message["content"]) + _TURN_TOKENS for message in request.messages)
-        share = min(prompt + guess_tokens(request.prefill) + request.max_tokens, self._context)
-        while self._claimed + share > self._context:
-            self._freed.clear()
-            await self._freed.wait()
-        if self._server is None:
-            raise ModelError(f"{self!r} has been closed")
-        self._claimed += share
-        try:
+        async with self._context.admitting(prompt + guess_tokens(request.prefill) + request.max_tokens):
+            if self._server is None:
+                raise ModelError(f"{self!r} has been closed")
             return await super()._complete(request)
-        finally:
-            self._claimed -= share
-            self._freed.set()
 
     def close(self) -> None:
         """Stop the server and free its memory. This also happens when the process ends."""

@@ -13,6 +13,7 @@ from hybrid_icfa.values import Budget, StopReason, Usage
 
 _LONGEST_WAIT = 120.0
 _backoff = tenacity.wait_random_exponential(multiplier=0.5, max=8)
+_MAY_PASS = tenacity.retry_if_exception_type(RetryableError)
 
 
 class BudgetSpent(Exception):
@@ -57,9 +58,6 @@ class Meter:
             faults = sum(not isinstance(error, DialectChanged) for error in failures)
             return faults > model.max_retries or state.upcoming_sleep > min(self.seconds_left, _LONGEST_WAIT)
 
-        @tenacity.retry(
-            retry=tenacity.retry_if_exception_type(RetryableError), wait=_wait, stop=give_up, reraise=True
-        )
         async def attempt() -> Reply:
             try:
                 return await self._attempt(model, request, tokens_needed)
@@ -67,8 +65,9 @@ class Meter:
                 failures.append(error)
                 raise
 
+        retrying = tenacity.AsyncRetrying(retry=_MAY_PASS, wait=_wait, stop=give_up, reraise=True)
         try:
-            return await attempt()
+            return await retrying(attempt)
         except BudgetSpent:
             if failures:  # the budget went on retries, so the failure is the cause to report
                 raise ModelError(f"{failures[-1]}; the budget left no room to retry") from None
@@ -119,5 +118,8 @@ def _length(request: Request) -> int:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
-    asked: float | None = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
-    return _backoff(state) if asked is None else asked
+    """The jitter comes on top of a wait that the server asks for, or a whole round would return at once."""
+    error = state.outcome and state.outcome.exception()
+    if isinstance(error, DialectChanged):
+        return 0
+    return (getattr(error, "retry_after", None) or 0) + _backoff(state)

@@ -10,7 +10,6 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -20,17 +19,17 @@ from hybrid_icfa.errors import (
     InputError,
     LimitTooHigh,
     ModelError,
-    RetryableError,
     require_count,
     require_number,
 )
-from hybrid_icfa.models.dialect import Dialect, sdk_arguments
-from hybrid_icfa.models.failures import failure, is_about_a_field, is_about_the_limit
+from hybrid_icfa.models.addresses import printable_address, without_secrets
+from hybrid_icfa.models.dialect import Dialect, request_body
+from hybrid_icfa.models.failures import Refusal
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.replies import read_reply
 
 if TYPE_CHECKING:  # the SDK takes half a second to import, so it waits until a model is made
-    import openai
+    from hybrid_icfa.models.connection import Connection
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _OUR_FIELDS = {
@@ -43,19 +42,23 @@ _OUR_FIELDS = {
     "max_tokens",
     "max_completion_tokens",
 }
+_MISSED = {
+    "temperature": "The server refused the temperature, and used its own.",
+    "prefill": "The server cannot continue a reply, so regrow was used no more.",
+}
 
 
 class OpenAIModel:
     """A model served by vLLM, llama.cpp, Ollama, OpenAI or any server that speaks their API.
 
-    One object can be shared between searches, threads and event loops.
+    One object can be shared between searches, threads and event loops, and pickled for other processes.
 
     Args:
         name: The model's name on the server.
         base_url: The server's address, which usually ends in `/v1`. Defaults to `OPENAI_BASE_URL`,
             then to OpenAI.
         api_key: Defaults to `OPENAI_API_KEY`. Only OpenAI itself requires one.
-        timeout: Seconds to wait for one reply.
+        timeout: Seconds to wait for the whole of one reply.
         max_retries: Further attempts after a failure that may pass.
         extra_body: More fields for every request, such as `top_p` or `reasoning_effort`.
     """
@@ -75,7 +78,7 @@ class OpenAIModel:
         self.name = name
         self.max_retries = max_retries
         self._base_url = (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL).strip()
-        self._address = _printable_address(self._base_url)
+        self._address = printable_address(self._base_url)
         self._query = dict(parse_qsl(urlsplit(self._base_url).query))
         self._api_key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
         if not re.fullmatch(r"[ -~]*", self._api_key):
@@ -87,9 +90,11 @@ class OpenAIModel:
         if clashes := _OUR_FIELDS & self._extra_body.keys():
             raise InputError(f"extra_body cannot set {min(clashes)}, which the search controls")
         self._dialect = Dialect()
-        self._clients: dict[asyncio.AbstractEventLoop, openai.AsyncOpenAI] = {}
-        importlib.import_module("openai.resources.chat")  # now, and not inside a search's time budget
-        weakref.finalize(self, _close, self._clients).atexit = False
+        self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
+        importlib.import_module("openai")  # now, and not inside a search's time budget
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_connections": {}}
 
     def __repr__(self) -> str:
         return f"OpenAIModel({self.name!r}, base_url={self._address!r})"
@@ -103,84 +108,68 @@ class OpenAIModel:
         return await on_io_loop(self._complete(request))
 
     async def _complete(self, request: Request) -> Reply:
-        import openai
-
         fields = self._dialect.fields(request)
+        body = {"model": self.name, **self._extra_body, **request_body(request, fields)}
+        as_sent = replace(request, prefill=fields.get("prefill", ""))
         with self._naming_failures():
             try:
-                response = await self._client().chat.completions.with_raw_response.create(
-                    model=self.name, **sdk_arguments(request, fields, self._extra_body)
-                )
-            except openai.APIStatusError as error:
-                self._learn_from(error.status_code, error.response.text, fields, request)
+                text = await self._connection().post("/chat/completions", body)
+            except Refusal as refusal:
+                self._learn_from(refusal, fields, request)
                 raise
-            reply = read_reply(
-                response.text,
-                replace(request, prefill=fields.get("prefill", "")),
-                appends=self._dialect.appends,
-            )
+            reply = read_reply(text, as_sent, appends=self._dialect.appends)
         self._dialect = self._dialect.after_success(fields, reply)
-        if "temperature" in fields:
-            return reply
-        return replace(
-            reply, warnings=[*reply.warnings, "The server refused the temperature, and used its own."]
-        )
+        lost = [
+            warning for field, warning in _MISSED.items() if getattr(request, field) != fields.get(field, "")
+        ]
+        return replace(reply, warnings=[*reply.warnings, *lost]) if lost else reply
 
-    def _learn_from(self, status: int, complaint: str, sent: Mapping[str, Any], request: Request) -> None:
+    def _learn_from(self, refusal: Refusal, sent: Mapping[str, Any], request: Request) -> None:
         """Raise the error that gets a request reworded, if its wording is what was refused."""
-        if is_about_the_limit(status, complaint, request.max_tokens):
-            raise LimitTooHigh(f"has no room for the prompt and its reply ({complaint})")
-        if is_about_a_field(status, complaint):
-            if dialect := self._dialect.after_refusal(sent, complaint):
-                self._dialect = dialect
-                raise DialectChanged(f"refused a field ({complaint})", retry_after=0)
-            self._dialect = self._dialect.without_suspicions()
+        if refusal.is_about_the_limit(request.max_tokens):
+            raise LimitTooHigh(f"has no room for the prompt and its reply ({refusal})")
+        if refusal.is_about_a_field:
+            self._dialect = self._dialect.after_refusal(sent, str(refusal.body))
+        elif refusal.status == 500:
+            self._dialect = self._dialect.after_crash(sent, str(refusal), request.seed)
+        else:
+            return
+        if sent.keys() - self._dialect.fields(request).keys():
+            raise DialectChanged(f"refused a field ({refusal})")
 
     async def _served_names(self) -> list[str]:
         with self._naming_failures():
-            response = await self._client().models.with_raw_response.list()
+            listing = await self._connection().get("/models")
             try:
-                return [str(model["id"]) for model in json.loads(response.text)["data"] or ()]
-            except (ValueError, TypeError, KeyError):
+                return [str(model["id"]) for model in json.loads(listing)["data"] or ()]
+            except (ValueError, TypeError, KeyError, RecursionError):
                 raise ModelError("did not list its models; most base URLs end in /v1") from None
 
-    def _client(self) -> "openai.AsyncOpenAI":
-        import openai
-
+    def _connection(self) -> "Connection":
         loop = asyncio.get_running_loop()  # always the I/O loop, but a forked child has a new one
-        if loop not in self._clients:
-            # A proxy named in the environment cannot reach this machine's own servers.
-            is_here = urlsplit(self._base_url).hostname in ("127.0.0.1", "::1", "localhost")
-            direct = openai.DefaultAsyncHttpxClient(trust_env=False) if is_here else None
-            self._clients[loop] = openai.AsyncOpenAI(
-                base_url=self._base_url.partition("?")[0],
-                default_query=self._query,
-                api_key=self._api_key or "none",
-                timeout=openai.Timeout(self._timeout, connect=min(self._timeout, 5)),
-                max_retries=0,
-                http_client=direct,
-            )
-        return self._clients[loop]
+        if loop not in self._connections:
+            from hybrid_icfa.models.connection import Connection
+
+            self._connections[loop] = Connection(self._base_url, self._query, self._api_key, self._timeout)
+            weakref.finalize(self, _close, self._connections[loop], loop).atexit = False
+        return self._connections[loop]
 
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
         """Turn any failure into one line that names the server and the cause, and holds no key."""
-        import openai
-
         try:
             yield
             return
-        except openai.APIStatusError as cause:
-            error = failure(cause.status_code, cause.body, cause.response.headers, self.name)
-        except openai.APIConnectionError as cause:
-            error = _connection_failure(cause.__cause__ or cause)
+        except Refusal as refusal:
+            error = refusal.explained(self.name)
         except ModelError as cause:
             error = cause
         except UnicodeEncodeError as cause:
             raise InputError(f"a request holds text that is not valid Unicode ({cause.reason})") from None
-        message = reduce(_without_key, (self._api_key, *self._query.values()), str(error))
+        secrets = (self._api_key, urlsplit(self._base_url).password or "", *self._query.values())
+        message = without_secrets(str(error), secrets)
         error.args = (f"{self._address} {textwrap.shorten(message[:2000], 400, placeholder=' ...')}",)
-        raise error from None  # the SDK's own error can quote the key
+        raise error from None  # the cause can quote the key
 
 
 def served_names(base_url: str) -> list[str]:
@@ -188,31 +177,5 @@ def served_names(base_url: str) -> list[str]:
     return run_sync(on_io_loop(OpenAIModel("(any)", base_url=base_url, timeout=30)._served_names()))
 
 
-def _connection_failure(cause: BaseException) -> RetryableError:
-    kind = type(cause).__name__  # by name, since the SDK's major versions use different HTTP libraries
-    if kind in ("ConnectError", "ConnectTimeout"):
-        return RetryableError(f"cannot be reached; is the server running? ({str(cause) or kind})")
-    trouble = "did not reply in time" if "Timeout" in kind else "dropped the connection"
-    return RetryableError(f"{trouble} ({kind})", maybe_spent=True)
-
-
-def _without_key(message: str, key: str) -> str:
-    # A short placeholder such as "x" is hidden only as a whole word, or it would riddle the message.
-    pattern = re.escape(key) if len(key) > 7 else rf"(?<!\w){re.escape(key)}(?!\w)"
-    return re.sub(pattern, "***", message) if key else message
-
-
-def _printable_address(base_url: str) -> str:
-    """The URL without its password or query, either of which may be a secret."""
-    try:
-        url = urlsplit(base_url)
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and base_url.isprintable():
-            return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-    except ValueError:
-        pass
-    raise InputError("the base URL must look like http://localhost:8000/v1")
-
-
-def _close(clients: Mapping[asyncio.AbstractEventLoop, "openai.AsyncOpenAI"]) -> None:
-    for loop, client in clients.items():
-        asyncio.run_coroutine_threadsafe(client.close(), loop)
+def _close(connection: "Connection", loop: asyncio.AbstractEventLoop) -> None:
+    asyncio.run_coroutine_threadsafe(connection.close(), loop)

@@ -2,16 +2,34 @@
 
 import json
 import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError, WrapValidator
 
-from hybrid_icfa.errors import RetryableError
+from hybrid_icfa.errors import ModelError, RetryableError
+from hybrid_icfa.models.failures import Refusal
 from hybrid_icfa.models.prefill import continuation
 from hybrid_icfa.models.protocol import Reply, Request, Token, well_formed, without_thinking
 from hybrid_icfa.values import Usage
 
 _BYTES_PER_TOKEN = 3  # on the safe side for prose, so that a guess errs towards underspending
 _MOST_CHARACTERS_PER_TOKEN = 12
+_MOST_WORDS_PER_TOKEN = 1.25
+_SHORTEST_CUT_PROMPT = 4000  # in characters
+
+
+def _or_none(value: object, validate: Callable[[object], object]) -> object:
+    with suppress(ValidationError):
+        return validate(value)
+    return None
+
+
+# A garbled detail must not cost an answer that has been paid for.
+_DETAIL = WrapValidator(_or_none)
+_Count = Annotated[int | None, Field(ge=0, lt=2**31), _DETAIL]
+_Note = Annotated[str | None, _DETAIL]
 
 
 class _Part(BaseModel):
@@ -21,9 +39,9 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
-    refusal: str | None = None
-    reasoning: str | None = None
-    reasoning_content: str | None = None
+    refusal: _Note = None
+    reasoning: _Note = None
+    reasoning_content: _Note = None
 
 
 class _Alternative(BaseModel):
@@ -42,14 +60,14 @@ class _Logprobs(BaseModel):
 
 class _Choice(BaseModel):
     message: _Message
-    finish_reason: str | None = None
-    logprobs: _Logprobs | None = None
+    finish_reason: _Note = None
+    logprobs: Annotated[_Logprobs | None, _DETAIL] = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = Field(default=None, ge=0)
-    completion_tokens: int | None = Field(default=None, ge=0)
-    total_tokens: int | None = None
+    prompt_tokens: _Count = None
+    completion_tokens: _Count = None
+    total_tokens: _Count = None
 
     @property
     def generated(self) -> int:
@@ -60,7 +78,7 @@ class _Usage(BaseModel):
 
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
-    usage: _Usage | None = None
+    usage: Annotated[_Usage | None, _DETAIL] = None
 
 
 def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
@@ -68,9 +86,7 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
     try:
         completion = _Completion.model_validate(json.loads(body))
     except (ValueError, RecursionError):
-        raise RetryableError(
-            f"sent something other than a chat completion: {body!r}", maybe_spent=True
-        ) from None
+        raise _failure(body) from None
     choice = completion.choices[0]
     if choice.finish_reason in ("abort", "error"):
         raise RetryableError(f"gave up on a reply ({choice.finish_reason})", maybe_spent=True)
@@ -86,21 +102,41 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
     content = request.prefill + content if continued == "appended" else content
     answer = content.strip() if thinking else without_thinking(content)  # the server may have split them
     text = "" if choice.finish_reason == "content_filter" else answer
-    cut_off = choice.finish_reason == "length"
+    reported = completion.usage or _Usage()
+    at_limit = reported.generated >= request.max_tokens
+    cut_off = choice.finish_reason == "length" or (choice.finish_reason is None and at_limit)
     prompt = "".join(message["content"] for message in request.messages)
     guess = request.max_tokens if cut_off else min(guess_tokens(thinking + content), request.max_tokens)
-    usage = _usage(completion.usage or _Usage(), guess_tokens(prompt), guess)
+    usage = _usage(reported, guess_tokens(prompt), guess)
 
     warnings = [] if text else [_why_empty(choice, thought=thought)]
     if usage.completion_tokens > request.max_tokens:
         warnings.append("The server ignored the token limit, so a token budget may be overspent.")
-    if len(" ".join(prompt.split())) > max(4000, usage.prompt_tokens * _MOST_CHARACTERS_PER_TOKEN):
+    if reported.prompt_tokens and _is_longer_than(reported.prompt_tokens, f"{prompt} {request.prefill}"):
         warnings.append("The server counted very few prompt tokens: it probably cut the prompt to fit.")
     return Reply(text, usage, cut_off, _tokens(choice.logprobs), warnings, continued)
 
 
 def guess_tokens(text: str) -> int:
     return 1 + len(well_formed(text).encode()) // _BYTES_PER_TOKEN
+
+
+def _failure(body: str) -> ModelError:
+    """A gateway may pass on an error with status 200, and put the true status in its `code`."""
+    with suppress(ValueError, RecursionError, TypeError, KeyError, AttributeError):
+        error = json.loads(body)["error"]
+        status = error["code"] if error.get("code") in (401, 402, 413) else 502
+        if not isinstance(lasting := Refusal(status, error, {}).explained(model=""), RetryableError):
+            return lasting
+    return RetryableError(f"sent something other than a chat completion: {body!r}", maybe_spent=True)
+
+
+def _is_longer_than(tokens: int, text: str) -> bool:
+    """By any tokenizer."""
+    words = text.split()
+    characters = len(" ".join(words))
+    fewest = max(characters / _MOST_CHARACTERS_PER_TOKEN, len(words) / _MOST_WORDS_PER_TOKEN)
+    return characters > _SHORTEST_CUT_PROMPT and fewest > tokens
 
 
 def _usage(reported: _Usage, prompt_guess: int, completion_guess: int) -> Usage:
@@ -116,6 +152,8 @@ def _why_empty(choice: _Choice, *, thought: bool) -> str:
         return f"The model refused: {well_formed(choice.message.refusal):.300}"
     if choice.finish_reason == "content_filter":
         return "The server's content filter withheld a reply."
+    if choice.finish_reason in ("tool_calls", "function_call"):
+        return "The model called a tool in place of an answer."
     if choice.finish_reason == "length":
         return "A reply reached the token limit before its answer began."
     return "A reply held thinking but no answer." if thought else "The model sent an empty reply."
@@ -124,9 +162,9 @@ def _why_empty(choice: _Choice, *, thought: bool) -> str:
 def _tokens(logprobs: _Logprobs | None) -> list[Token]:
     return [
         Token(
-            position.token,
+            well_formed(position.token),
             [
-                (alternative.token, math.exp(min(alternative.logprob, 0)))
+                (well_formed(alternative.token), math.exp(min(alternative.logprob, 0)))
                 for alternative in position.top_logprobs or ()
                 if alternative.logprob is not None and not math.isnan(alternative.logprob)
             ],

@@ -43,5 +43,5 @@ def test_a_model_that_cannot_be_loaded_is_named(gguf, monkeypatch):
     with pytest.raises(ModelError, match="whole GGUF file"):
         LocalModel(gguf)
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(InputError, match='"local" extra'):
+    with pytest.raises(InputError, match=r'pip install "\.\[local\]"'):
         LocalModel(gguf)

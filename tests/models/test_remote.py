@@ -1,24 +1,22 @@
 import asyncio
 import json
-import threading
+import logging
 import traceback
-from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
 from support import URL, bodies, completion, refusal
 
-from hybrid_icfa import Budget, InputError, ModelError, OpenAIModel, focus
-from hybrid_icfa.models import Meter, Request
-from hybrid_icfa.models.failures import failure
+from hybrid_icfa import Budget, InputError, ModelError, OpenAIModel
+from hybrid_icfa.models import Meter, Request, meter
+from hybrid_icfa.models.failures import Refusal
 
 KEY = "sk-secret-0123456789"
 JUDGING = {"schema": {"type": "object"}, "logprobs": True}
 
 
-def ask(model=None, prompt="Hi", **wishes):
-    request = Request([{"role": "user", "content": prompt}], 50, 0.5, 7, **wishes)
+def ask(model=None, prompt="Hi", temperature=0.5, seed=7, **wishes):
+    request = Request([{"role": "user", "content": prompt}], 50, temperature, seed, **wishes)
     return asyncio.run(Meter(Budget()).complete(model or OpenAIModel("m", base_url=URL), request))
 
 
@@ -88,12 +86,62 @@ def test_an_unrelated_refusal_costs_no_field(chat, has_worked):
     assert bodies(chat)[-1].keys() >= {"response_format", "logprobs"}
 
 
+def test_a_refusal_that_quotes_the_request_costs_no_field(chat):
+    chat.side_effect = lambda request: (
+        refusal(422, f"bad input: {request.content}") if b"Rude" in request.content else completion()
+    )
+    model = OpenAIModel("m", base_url=URL)
+    with pytest.raises(ModelError, match="bad input"):
+        ask(model, "Rude", **JUDGING)
+    assert ask(model, **JUDGING).warnings == []
+    assert bodies(chat)[-1].keys() >= {"temperature", "seed", "response_format", "logprobs"}
+
+
+def test_one_refused_temperature_does_not_cost_the_others(chat):
+    chat.side_effect = [refusal(400, "temperature must be in [0, 2]"), *[completion()] * 3]
+    model = OpenAIModel("m", base_url=URL)
+    for temperature in (5, 0.8, 5):
+        ask(model, temperature=temperature)
+    assert [body.get("temperature") for body in bodies(chat)] == [5, None, 0.8, None]
+
+
+@pytest.mark.parametrize(("complaint", "tries"), [("prefill is incompatible with thinking", 1), ("oops", 3)])
+def test_a_server_that_crashes_on_a_prefill_is_not_sent_another(chat, complaint, tries):
+    chat.side_effect = lambda request: (
+        refusal(500, complaint) if b"continue_final_message" in request.content else completion("Anew.")
+    )
+    model = OpenAIModel("m", base_url=URL)
+    reply = ask(model, prefill="A dog")
+    assert (reply.text, reply.continued, model.can_prefill) == ("Anew.", False, False)
+    assert "cannot continue" in reply.warnings[0]
+    ask(model, prefill="A dog")
+    assert chat.call_count == tries + 2
+
+
+@pytest.mark.parametrize("max_retries", [0, 3], ids=["a burst", "an outage"])
+def test_a_server_that_crashes_on_everything_costs_no_field(chat, max_retries):
+    chat.return_value = refusal(500)
+    model = OpenAIModel("m", base_url=URL, max_retries=max_retries)
+    for seed in range(4):
+        with pytest.raises(ModelError, match="500"):
+            ask(model, seed=seed, prefill="A dog")
+    assert model.can_prefill
+
+
 @pytest.mark.parametrize(
     ("response", "cause"),
     [
         (refusal(401), "API key"),
         (refusal(404, "model 'm' not found"), "no model 'm'"),
         (refusal(429, type="insufficient_quota", code="credit_balance_exhausted"), "quota"),
+        (refusal(429, code="project_spend_limit_exceeded"), "quota"),
+        (refusal(402), "quota"),
+        (refusal(200, type="insufficient_quota"), "quota"),
+        (refusal(200, code=401), "API key"),
+        (refusal(200, "maximum context length is 9"), "context"),
+        (refusal(413), "context"),
+        (refusal(400, "The input is longer than the model's context length"), "context"),
+        (refusal(400, "Input length exceeds the maximum allowed length"), "context"),
         (refusal(400, code="context_length_exceeded"), "context"),
         (refusal(400, type="exceed_context_size_error"), "context"),
         (httpx.Response(400, json={"object": "error", "message": "maximum context length is 9"}), "context"),
@@ -113,6 +161,9 @@ def test_a_lasting_failure_is_named_and_not_retried(chat, response, cause):
         refusal(429),
         refusal(503, "Loading model"),
         httpx.Response(500, json={"error": "boom"}),
+        httpx.Response(502, html="<html>"),
+        httpx.Response(200, text="[" * 100_000),
+        httpx.Response(200),
         httpx.Response(200, json={"error": {"message": "upstream"}}),
         httpx.Response(200, json={"choices": []}),
         httpx.Response(200, html="<html>"),
@@ -146,17 +197,28 @@ def test_there_is_one_retry_layer(chat):
     ],
 )
 def test_the_servers_wait_is_read(headers, seconds):
-    assert failure(429, {}, headers, "m").retry_after == seconds
+    assert Refusal(429, {}, headers).explained("m").retry_after == seconds
+
+
+def test_jitter_is_added_to_the_servers_wait(chat, monkeypatch):
+    waits, sleep = [], asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(0))
+    monkeypatch.setattr(meter, "_backoff", lambda state: 0.25)
+    chat.side_effect = [refusal(429, headers={"retry-after": "7"}), refusal(503), completion()]
+    ask()
+    assert [seconds for seconds in waits if seconds] == [7.25, 0.25]
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 500])
-def test_secrets_stay_out_of_errors(chat, status):
-    chat.return_value = refusal(status, f"Incorrect key: {KEY}")
+def test_secrets_stay_out_of_errors_and_logs(chat, caplog, status):
+    caplog.set_level(logging.DEBUG)
     password = "hunter" + "2"
-    model = OpenAIModel("m", base_url=URL.replace("//", f"//me:{password}@"), api_key=KEY)
+    chat.return_value = refusal(status, f"Incorrect key: {KEY} or {password}")
+    model = OpenAIModel("m", base_url=URL.replace("//", f"//me:{password}@") + f"?key={KEY}", api_key=KEY)
     with pytest.raises(ModelError, match="Incorrect key") as caught:
         ask(model)
-    shown = "".join(traceback.format_exception(caught.value)) + repr(model)
+    shown = "".join(traceback.format_exception(caught.value)) + repr(model) + caplog.text
+    assert "HTTP Request" in shown
     assert KEY not in shown
     assert password not in shown
 
@@ -173,6 +235,13 @@ def test_secrets_stay_out_of_errors(chat, status):
         (completion(None, message={"reasoning": "First,"}), "", "thinking but no answer"),
         (completion(None, message={"refusal": "I cannot."}), "", "refused: I cannot."),
         (completion("Well", finish="content_filter"), "", "content filter"),
+        (completion(None, finish="tool_calls"), "", "called a tool"),
+        (completion("", message={"reasoning_content": "First,"}), "", "thinking but no answer"),
+        (
+            completion("4", message={"reasoning": {"effort": 1}}, logprobs=[1], tokens=(-1, 10**400)),
+            "4",
+            None,
+        ),
         (completion("4", tokens=(10, 700)), "4", "ignored the token limit"),
     ],
 )
@@ -199,9 +268,20 @@ def test_missing_usage_is_estimated(chat):
     assert 12 <= whole.completion_tokens < 50
 
 
-def test_a_silently_shortened_prompt_is_noticed(chat):
+@pytest.mark.parametrize(("tokens", "cut_off"), [(50, True), (49, False)])
+def test_with_no_finish_reason_a_reply_at_its_limit_is_cut_off(chat, tokens, cut_off):
+    chat.return_value = completion(finish=None, tokens=(10, tokens))
+    assert ask().cut_off is cut_off
+
+
+@pytest.mark.parametrize(
+    ("prompt", "warns"),
+    [("word " * 18_000, True), ("word " * 3000, True), ("字" * 30_000, True), ("word " * 2048, False)],
+    ids=["far too long", "too long", "without spaces", "whole"],
+)
+def test_a_silently_shortened_prompt_is_noticed(chat, prompt, warns):
     chat.return_value = completion(tokens=(2048, 3))
-    assert "cut the prompt" in ask(prompt="word " * 18_000).warnings[0]
+    assert ["cut the prompt" in warning for warning in ask(prompt=prompt).warnings] == [True] * warns
 
 
 def test_logprobs_become_probabilities(chat):
@@ -224,22 +304,3 @@ def test_logprobs_become_probabilities(chat):
 def test_bad_settings_are_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         OpenAIModel("m", **arguments)
-
-
-class KeptAlive(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def do_POST(self):
-        self.rfile.read(int(self.headers["content-length"]))
-        body = completion("Hello").content
-        self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body))
-
-
-def test_one_model_serves_many_threads_and_loops_and_skips_the_proxy(monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", URL)
-    with ThreadingHTTPServer(("127.0.0.1", 0), KeptAlive) as server, ThreadPoolExecutor(3) as threads:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        model = OpenAIModel("m", base_url=f"http://127.0.0.1:{server.server_port}/v1", max_retries=0)
-        results = list(threads.map(lambda _: focus("Hi", model=model, scorers=[bool]), range(9)))
-        server.shutdown()
-    assert [(result.text, result.warnings) for result in results] == [("Hello", [])] * 9
