@@ -22,8 +22,9 @@ MAY_IMPORT = {
     "scorers": BASE | {"focusing", "models", "prompting"},
     "strategies": BASE | {"focusing", "models", "prompting", "scorers"},
     "evaluation": BASE | {"answers", "models", "prompting", "scorers", "strategies"},
+    "server": BASE | {"answers", "models", "scorers", "strategies"},
     "rl": {"errors", "focusing"},
-    "cli": BASE | {"answers", "evaluation", "models", "scorers", "strategies"},
+    "cli": BASE | {"answers", "evaluation", "models", "scorers", "server", "strategies"},
 }
 
 
@@ -51,7 +52,7 @@ def test_the_maths_needs_only_numpy():
 def test_importing_loads_nothing_heavy():
     code = "import sys, hybrid_icfa.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    heavy = "openai xllamacpp gguf huggingface_hub lemminflect scipy torch sympy jsonschema"
+    heavy = "openai xllamacpp gguf huggingface_hub lemminflect scipy torch sympy jsonschema fastapi uvicorn"
     assert not set(heavy.split()) & set(loaded.split())
 
 

@@ -10,6 +10,7 @@ import typer
 from hybrid_icfa.cli.calibrate import calibrate
 from hybrid_icfa.cli.evals import evaluate, report
 from hybrid_icfa.cli.run import run
+from hybrid_icfa.cli.serve import serve
 from hybrid_icfa.errors import IcfaError, ModelError
 from hybrid_icfa.terminal import one_line
 
@@ -20,6 +21,7 @@ app.command()(run)
 app.command("eval")(evaluate)
 app.command()(report)
 app.command()(calibrate)
+app.command()(serve)
 
 
 @app.callback(invoke_without_command=True)

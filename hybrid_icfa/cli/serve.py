@@ -1,0 +1,75 @@
+"""`hybrid-icfa serve`: the OpenAI-compatible proxy."""
+
+import logging
+import os
+import sys
+from typing import Annotated, cast
+
+from hybrid_icfa import scorers
+from hybrid_icfa.cli import options
+from hybrid_icfa.cli.loading import load_model, load_scorer
+from hybrid_icfa.cli.options import SEARCH, option
+from hybrid_icfa.errors import missing_extra
+from hybrid_icfa.models import OpenAIModel
+from hybrid_icfa.server.listening import base_url_of, listen, require_other_server
+from hybrid_icfa.server.settings import Settings
+from hybrid_icfa.strategies import Strategy, api
+from hybrid_icfa.terminal import one_line
+from hybrid_icfa.values import DEFAULT_CANDIDATES, Budget
+
+SERVER, CAPS = "Server", "Caps"
+
+
+def serve(
+    host: Annotated[str, option(SERVER, "ADDRESS", "Any but loopback needs an API key.")] = "127.0.0.1",
+    port: Annotated[int, option(SERVER, "N", "0 takes a free one.")] = 8400,
+    api_key: Annotated[
+        str | None, option(SERVER, "KEY", "What clients must send.", envvar="HYBRID_ICFA_API_KEY")
+    ] = None,
+    model: options.ModelName = None,
+    base_url: options.BaseUrl = None,
+    scorer: options.OwnScorers = None,
+    criteria: options.Criteria = None,
+    strategy: Annotated[str, option(SEARCH, "NAME", "For a request that names none.")] = "hybrid",
+    templates: options.TemplateFolder = None,
+    unchecked_candidates: Annotated[
+        int, option(SEARCH, "N", "For a request with no check and no budget; 1 asks the model once.")
+    ] = Settings.unchecked_candidates,
+    tokens: Annotated[int | None, option(CAPS, "N", "Completion tokens for one request.")] = None,
+    candidates: Annotated[int, option(CAPS, "N", "Candidates for one request.")] = DEFAULT_CANDIDATES,
+    seconds: Annotated[float | None, option(CAPS, "S", "Seconds for one request.")] = None,
+    concurrency: Annotated[int, option(CAPS, "N", "Requests at once.")] = Settings.concurrency,
+    body_bytes: Annotated[int, option(CAPS, "N", "The size of a request.")] = Settings.body_bytes,
+    quiet: options.Quiet = False,
+) -> None:
+    """Serve the OpenAI API, and answer each request by a search. A client changes only its base URL."""
+    try:
+        from hybrid_icfa.server.app import create_server
+    except ImportError as error:
+        raise missing_extra("server", "The proxy", error) from error
+
+    settings = Settings(
+        strategy=Strategy(strategy, templates=templates),
+        budget=Budget(tokens=tokens, candidates=candidates, seconds=seconds),
+        scorers=[load_scorer(reference) for reference in scorer or ()],
+        criteria=criteria or (),
+        unchecked_candidates=unchecked_candidates,
+        concurrency=concurrency,
+        body_bytes=body_bytes,
+        api_key=api_key,
+    )
+    _rehearse(settings)
+    with listen(host, port, has_key=bool(api_key)) as listener:
+        require_other_server(base_url or os.environ.get("OPENAI_BASE_URL", ""), listener)
+        loaded = cast(OpenAIModel, load_model(model, base_url))
+        log = logging.getLogger("hybrid_icfa.server")
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.WARNING if quiet else logging.INFO)
+        print(f"Serving {one_line(loaded.name)} at {base_url_of(listener)}", file=sys.stderr)
+        create_server(loaded, settings).run([listener])
+
+
+def _rehearse(settings: Settings) -> None:
+    """So that a mistake in the flags is named now, and not to every client."""
+    panel = [*settings.scorers, scorers.max_words(1), scorers.self_score(settings.criteria)]
+    api.prepare("A prompt.", panel, settings.strategy, settings.budget, answer=None, seed=None)

@@ -1,0 +1,100 @@
+"""The routes, and the server that runs them."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from hybrid_icfa.errors import IcfaError
+from hybrid_icfa.models import OpenAIModel
+from hybrid_icfa.server.bodies import Json, read_json, validated
+from hybrid_icfa.server.chat_reply import completion, completion_events
+from hybrid_icfa.server.chat_request import ChatRequest
+from hybrid_icfa.server.events import event_stream
+from hybrid_icfa.server.gate import Gate
+from hybrid_icfa.server.isolation import Workers
+from hybrid_icfa.server.passing import pass_through
+from hybrid_icfa.server.refusals import Refusal, refusal_for
+from hybrid_icfa.server.responses_reply import response, response_events
+from hybrid_icfa.server.responses_request import read_responses_request
+from hybrid_icfa.server.searching import Searcher
+from hybrid_icfa.server.settings import Settings
+from hybrid_icfa.server.upstream import Upstream
+
+_ROUTES = "POST /v1/chat/completions, POST /v1/responses, GET /v1/models and GET /health"
+_SECONDS_TO_FINISH = 10
+# Longer than clients keep an idle connection, so that none sends a request into one that is closing.
+_KEEP_ALIVE_SECONDS = 75
+
+
+def create_server(model: OpenAIModel, settings: Settings) -> uvicorn.Server:
+    config = uvicorn.Config(
+        _create_app(Searcher(Upstream(model), settings, Workers())),
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    return uvicorn.Server(config)
+
+
+def _create_app(searcher: Searcher) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        searcher.workers.close()
+
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
+    app.add_middleware(Gate, searcher.settings)
+    for kind in (Refusal, IcfaError, HTTPException, Exception):
+        app.add_exception_handler(kind, _refuse)
+    name = searcher.upstream.model.name
+    card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "hybrid-icfa"}
+
+    @app.post("/v1/chat/completions")
+    async def chat_completions(request: Request) -> Response:
+        body = read_json(await request.body())
+        chat = validated(ChatRequest, body)
+        if obstacle := chat.obstacle():
+            return await pass_through(body, chat, obstacle, searcher.upstream, searcher.settings.budget)
+        outcome = await searcher.answer(chat, [])
+        if chat.stream:
+            return event_stream(completion_events(outcome, include_usage=chat.stream_options.include_usage))
+        return JSONResponse(completion(outcome))
+
+    @app.post("/v1/responses")
+    async def responses(request: Request) -> Response:
+        asked = read_responses_request(read_json(await request.body()))
+        whole = response(await searcher.answer(asked.as_chat(), asked.warnings()), asked)
+        return event_stream(response_events(whole)) if asked.stream else JSONResponse(whole)
+
+    @app.get("/v1/models")
+    async def models() -> Json:
+        return {"object": "list", "data": [card]}
+
+    @app.get("/v1/models/{_:path}")
+    async def model() -> Json:
+        """Every name stands for the one model, as it does in a request."""
+        return card
+
+    @app.get("/health")
+    async def health() -> Json:
+        return {"status": "ok"}
+
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, Refusal):
+        return error.response()
+    if isinstance(error, IcfaError):
+        return refusal_for(error).response()
+    if isinstance(error, HTTPException):
+        message = f"{error.detail}. The proxy serves {_ROUTES}."
+        return Refusal(message, "unknown_route", status=error.status_code, headers=error.headers).response()
+    return Refusal("The proxy failed; its log has the cause.", "internal_error", status=500).response()

@@ -1,0 +1,162 @@
+"""A request for a chat completion."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from hybrid_icfa.server.bodies import Fields, Json, without_outside_references
+from hybrid_icfa.server.options import Options
+
+
+def _inline(url: str) -> str:
+    if not url.startswith("data:"):
+        raise ValueError("send it as a data: URL, since a request cannot name a file or an address")
+    return url
+
+
+Schema = Annotated[Json, AfterValidator(without_outside_references)]
+TokenLimit = Annotated[int, Field(ge=1, lt=2**31)]
+Temperature = Annotated[float, Field(ge=0, le=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
+_Inline = Annotated[str, AfterValidator(_inline)]
+_Penalty = Annotated[float, Field(ge=-2, le=2)]
+
+
+class _Image(Fields):
+    url: _Inline
+    detail: str | None = None
+
+
+class _Audio(Fields):
+    data: str = Field(pattern=r"^[A-Za-z0-9+/=\s]*$")
+    format: str
+
+
+class _File(Fields):
+    file_data: _Inline
+    filename: str | None = None
+
+
+class _Part(Fields):
+    type: Literal["text", "refusal", "image_url", "input_audio", "file"]
+    text: str = ""
+    refusal: str | None = None
+    image_url: _Image | None = None
+    input_audio: _Audio | None = None
+    file: _File | None = None
+
+
+class Turn(Fields):
+    model_config = ConfigDict(extra="ignore")  # clients send back earlier replies whole
+
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: str | list[_Part] = ""
+    name: str | None = None
+    tool_calls: list[Json] = Field([])
+    function_call: Json | None = None
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else "\n".join(p.text for p in self.content)
+
+
+class _Tool(Fields):
+    type: Literal["function"]  # the client runs these, and the upstream would run other kinds
+    function: Schema
+
+
+class NamedSchema(Fields):
+    name: str = "reply"
+    description: str | None = None
+    strict: bool | None = None
+    definition: Schema = Field(alias="schema")
+
+
+class ResponseFormat(Fields):
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: NamedSchema | None = None
+
+
+class _StreamOptions(Fields):
+    include_usage: bool = False
+    include_obfuscation: bool = False
+
+
+class Sampling(Fields):
+    """Sent upstream with each request for a candidate."""
+
+    stop: str | Annotated[list[str], Field(max_length=16)] | None = None
+    top_p: Share | None = None
+    top_k: int | None = Field(None, ge=-1, lt=2**31)
+    min_p: Share | None = None
+    frequency_penalty: _Penalty | None = None
+    presence_penalty: _Penalty | None = None
+    repetition_penalty: float | None = Field(None, gt=0)
+    repeat_penalty: float | None = Field(None, gt=0)
+    logit_bias: dict[str, float] | None = Field(None, max_length=1024)
+    verbosity: str | None = None
+    prediction: Json | None = None
+
+
+class Labels(Fields):
+    """Sent upstream with every request, a judge's too."""
+
+    user: str | None = None
+    safety_identifier: str | None = None
+    prompt_cache_key: str | None = None
+    prompt_cache_retention: str | None = None
+    service_tier: str | None = None
+
+
+class Handling(Labels):
+    reasoning_effort: str | None = None
+    chat_template_kwargs: dict[str, bool] | None = None  # switches only: a text could replace the template
+    metadata: dict[str, str] | None = None
+    store: bool | None = None
+
+
+class ChatRequest(Sampling, Handling):
+    model: str = ""
+    messages: list[Turn] = Field(min_length=1)
+    icfa: Options | None = None
+    max_tokens: TokenLimit | None = None
+    max_completion_tokens: TokenLimit | None = None
+    temperature: Temperature | None = None
+    seed: int | None = None
+    response_format: ResponseFormat = ResponseFormat(type="text")
+    stream: bool = False
+    stream_options: _StreamOptions = _StreamOptions()
+    n: int = Field(1, ge=1)
+    logprobs: bool = False
+    top_logprobs: int = 0
+    modalities: list[str] = Field(["text"])
+    audio: Json | None = None
+    tools: list[_Tool] = Field([])
+    tool_choice: str | Json | None = None
+    parallel_tool_calls: bool | None = None
+    functions: list[Schema] = Field([])
+    function_call: str | Json | None = None
+
+    @property
+    def token_limit(self) -> int | None:
+        return self.max_completion_tokens or self.max_tokens
+
+    def given(self, group: type[Fields]) -> Json:
+        return self.model_dump(include=set(group.model_fields), exclude_none=True)
+
+    def obstacle(self) -> tuple[str, str] | None:
+        """The field that keeps this request from being focused, and what it holds."""
+        turns = self.messages
+        parts = [part for turn in turns if isinstance(turn.content, list) for part in turn.content]
+        has_calls = any(t.role in ("tool", "function") or t.tool_calls or t.function_call for t in turns)
+        obstacles = {
+            ("tools", "tools"): self.tools or self.functions,
+            ("n", "several choices"): self.n > 1,
+            ("logprobs", "logprobs"): self.logprobs or self.top_logprobs,
+            ("modalities", "output other than text"): self.modalities != ["text"] or self.audio,
+            ("messages", "tool calls"): has_calls,
+            ("messages", "content other than text"): any(part.type != "text" for part in parts),
+            ("messages", "named speakers"): any(turn.name for turn in turns),
+            ("messages", "a last message that is not the user's"): turns[-1].role != "user",
+        }
+        return next((obstacle for obstacle, is_there in obstacles.items() if is_there), None)

@@ -1,0 +1,82 @@
+"""Passes a chat request that cannot be focused through to the upstream, once."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from functools import partial
+
+from fastapi import Response
+
+from hybrid_icfa.errors import ModelError
+from hybrid_icfa.server.bodies import Json
+from hybrid_icfa.server.chat_request import ChatRequest
+from hybrid_icfa.server.events import DONE, event, event_stream
+from hybrid_icfa.server.refusals import Refusal, refusal_for, unsupported
+from hybrid_icfa.server.upstream import Upstream
+from hybrid_icfa.values import Budget
+
+_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+
+
+async def pass_through(
+    body: Json, chat: ChatRequest, obstacle: tuple[str, str], upstream: Upstream, caps: Budget
+) -> Response:
+    param, held = obstacle
+    cause = f"A request with {held} cannot be focused"
+    if chat.icfa is not None:
+        raise unsupported(param, f"{cause}. Leave out icfa, and it is passed through unchecked.")
+    if upstream.is_embedded:  # it would jump the queue for the shared context, and compile any grammar
+        raise unsupported(param, f"{cause}, and the embedded model takes no other kind.")
+    sent = {name: value for name, value in body.items() if value is not None}
+    warnings = [f"{cause}, so it was passed through."]
+    if limit := _lowered_limit(chat, caps):
+        sent |= dict.fromkeys(sent.keys() & _LIMIT_FIELDS or [upstream.limit_field], limit)
+        warnings.append(f"The proxy's cap limits each choice to {limit} tokens.")
+
+    replies = _replies(upstream, sent, caps.seconds)
+    if (first := await anext(replies, None)) is None:  # now, while a failure can still have a status
+        raise ModelError("The upstream sent an empty stream")
+    first |= {"icfa": {"focused": False, "passed": None, "warnings": warnings}}
+    if chat.stream:
+        return event_stream(_events(first, replies))
+    await replies.aclose()
+    return Response(json.dumps(first), media_type="application/json")
+
+
+def _lowered_limit(chat: ChatRequest, caps: Budget) -> int | None:
+    most = min(filter(None, (caps.candidates, caps.tokens)), default=chat.n)
+    if chat.n > most:
+        raise Refusal(f"n is over the proxy's cap of {most}.", "invalid_value", param="n")
+    if caps.tokens is None:
+        return None
+    share = caps.tokens // chat.n
+    asked = [limit for limit in (chat.max_tokens, chat.max_completion_tokens) if limit]
+    return None if asked and max(asked) <= share else min([share, *asked])
+
+
+async def _replies(upstream: Upstream, body: Json, seconds: float | None) -> AsyncGenerator[Json]:
+    arrived: asyncio.Queue[Json | None] = asyncio.Queue()
+    deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, arrived.put_nowait)
+    relay = asyncio.create_task(asyncio.wait_for(upstream.relay(body, deliver), seconds))
+    relay.add_done_callback(lambda _: arrived.put_nowait(None))
+    try:
+        while reply := await arrived.get():
+            yield reply
+        await relay
+    except TimeoutError:
+        raise ModelError(f"The upstream did not reply in time (the proxy's cap is {seconds:g} s)") from None
+    finally:
+        relay.cancel()
+
+
+async def _events(first: Json, rest: AsyncGenerator[Json]) -> AsyncIterator[str]:
+    async with aclosing(rest):
+        yield event(first)
+        try:
+            async for chunk in rest:
+                yield event(chunk)
+        except ModelError as error:
+            yield event(refusal_for(error).body)
+        else:
+            yield DONE

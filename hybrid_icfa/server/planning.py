@@ -1,0 +1,103 @@
+"""Turns a request into the arguments of a search, within the operator's caps."""
+
+import json
+from dataclasses import asdict, replace
+
+from hybrid_icfa import scorers
+from hybrid_icfa.concurrency import in_thread
+from hybrid_icfa.scorers.panel import Scorer
+from hybrid_icfa.server.chat_request import ChatRequest, ResponseFormat
+from hybrid_icfa.server.isolation import Recipe, Workers
+from hybrid_icfa.server.options import Checks, Options, Regex, Spending
+from hybrid_icfa.server.refusals import Refusal, unsupported
+from hybrid_icfa.server.settings import Settings
+from hybrid_icfa.strategies import Strategy
+from hybrid_icfa.values import Budget
+
+_ROOM_TO_JUDGE = 1024
+_ONE_LONG_REPLY = 16384
+_OPENAI_TEMPERATURE = 1.0
+_REPLY_IS_NOT_THE_ANSWER = ("cot", "self_consistency", "self_refine", "prompted_single")
+
+
+def shape_of(wanted: ResponseFormat) -> Recipe | None:
+    if wanted.type == "json_object":
+        return Recipe("json_schema", '{"type": "object"}', "Reply with a JSON object.")
+    if wanted.type == "text":
+        return None
+    if wanted.json_schema is None:
+        param = "response_format.json_schema"
+        raise Refusal(f"{param} is missing.", "missing_required_parameter", param=param)
+    return Recipe("json_schema", json.dumps(wanted.json_schema.definition))
+
+
+async def checks_of(checks: Checks, shape: Recipe | None, workers: Workers) -> list[Scorer]:
+    made = await in_thread(lambda: _plain_checks(checks))  # inflecting keywords is slow
+    if checks.regex is not None:
+        regex = checks.regex if isinstance(checks.regex, Regex) else Regex(pattern=checks.regex)
+        made.append(await workers.check(Recipe("regex", regex.pattern, regex.requirement)))
+    if shape:
+        made.append(await workers.check(shape))
+    return made
+
+
+def _plain_checks(checks: Checks) -> list[Scorer]:
+    made: list[Scorer] = []
+    if checks.keywords is not None:
+        made.append(scorers.keywords(checks.keywords))
+    if checks.forbidden is not None:
+        made.append(scorers.forbidden(checks.forbidden))
+    if checks.max_words is not None:
+        made.append(scorers.max_words(checks.max_words))
+    if checks.length is not None:
+        made.append(scorers.length(**checks.length.model_dump()))
+    if checks.arithmetic:
+        made.append(scorers.arithmetic())
+    return made
+
+
+def plan(
+    chat: ChatRequest, options: Options, settings: Settings, *, is_checked: bool
+) -> tuple[Strategy, Budget, list[str]]:
+    """The strategy, the budget, and a warning for each limit that a cap has lowered."""
+    strategy = replace(
+        settings.strategy,
+        name=settings.strategy.name if options.strategy is None else options.strategy,
+        temperature=chat.temperature,
+        max_tokens=chat.token_limit and max(chat.token_limit, _ROOM_TO_JUDGE),
+    )
+    _require_fit(chat, strategy.name)
+    budget, warnings = _capped(options.budget, settings.budget)
+    if not is_checked and options.budget == Spending():
+        strategy, budget = _thrifty(strategy, budget, settings.unchecked_candidates)
+    if strategy.name == "direct" and budget.tokens is None:  # or its one reply would end at 1,024 tokens
+        budget = replace(budget, tokens=chat.token_limit or _ONE_LONG_REPLY)
+    return strategy, budget, warnings
+
+
+def _require_fit(chat: ChatRequest, strategy: str) -> None:
+    given = {"stop": chat.stop, "response_format": chat.response_format.type != "text"}
+    for param in filter(given.get, given):
+        if strategy in _REPLY_IS_NOT_THE_ANSWER:
+            raise unsupported(param, f"{strategy} has the model write more than the answer; drop {param}.")
+
+
+def _capped(asked: Spending, caps: Budget) -> tuple[Budget, list[str]]:
+    limits, warnings = asdict(caps), []
+    for name, limit in asked.model_dump(exclude_none=True).items():
+        if limits[name] is not None and limit > limits[name]:
+            warnings.append(f"The budget of {name} was lowered to the proxy's cap of {limits[name]}.")
+        else:
+            limits[name] = limit
+    return Budget(**limits), warnings
+
+
+def _thrifty(strategy: Strategy, budget: Budget, candidates: int) -> tuple[Strategy, Budget]:
+    """With no check to end it, a search would bill a client that asked for nothing for the whole cap."""
+    if strategy.name == "hybrid" and (candidates == 1 or strategy.temperature == 0):  # nothing to compare
+        temperature = _OPENAI_TEMPERATURE if strategy.temperature is None else strategy.temperature
+        return replace(strategy, name="direct", temperature=temperature), budget
+    candidates = min(candidates, budget.candidates or candidates)
+    # Two rounds, so that a top score can save the second, or a cut-off reply raise its token limit.
+    batch_size = min(max(2, candidates // 2), strategy.batch_size)
+    return replace(strategy, batch_size=batch_size), replace(budget, candidates=candidates)

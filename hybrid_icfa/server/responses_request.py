@@ -1,0 +1,116 @@
+"""A text-only request to the Responses API, and the chat request that it amounts to."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from hybrid_icfa.server.bodies import Fields, Json, validated
+from hybrid_icfa.server.chat_request import ChatRequest, Labels, Schema, Share, Temperature, TokenLimit
+from hybrid_icfa.server.options import Options
+from hybrid_icfa.server.refusals import unsupported
+
+_KEEPS_NOTHING = "The proxy stores nothing; send the whole conversation as input, and wait for the reply."
+_TEXT_ONLY = "Here /v1/responses takes text only; /v1/chat/completions passes {} through."
+_UNSUPPORTED = {
+    **dict.fromkeys(("previous_response_id", "conversation", "prompt", "background"), _KEEPS_NOTHING),
+    "tools": _TEXT_ONLY.format("tools"),
+    "top_logprobs": _TEXT_ONLY.format("logprobs"),
+}
+
+
+class _Item(Fields):
+    """A message or a part of one. Clients send back earlier output whole, with its ids and status."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    type: str = "message"
+    role: Literal["system", "developer", "user", "assistant"] = "user"
+    content: "str | list[_Item]" = ""
+    text: str = ""
+
+    def as_turn(self) -> Json:
+        parts = [] if isinstance(self.content, str) else self.content
+        strangers = [part.type for part in parts if part.type not in ("input_text", "output_text", "text")]
+        if self.type != "message" or strangers:
+            kind = strangers[0] if self.type == "message" else self.type
+            raise unsupported("input", _TEXT_ONLY.format(f"the like of {kind!r:.50}"))
+        text = self.content if isinstance(self.content, str) else "\n".join(part.text for part in parts)
+        return {"role": self.role, "content": text}
+
+
+class _Format(Fields):
+    type: Literal["text", "json_object", "json_schema"]
+    name: str | None = None
+    description: str | None = None
+    strict: bool | None = None
+    definition: Schema | None = Field(None, alias="schema")
+
+    def for_chat(self) -> Json:
+        named = self.model_dump(by_alias=True, exclude={"type"})
+        return {"type": self.type, "json_schema": named if self.type == "json_schema" else None}
+
+
+class _Text(Fields):
+    format: _Format = _Format(type="text")
+    verbosity: str | None = None
+
+
+class _Reasoning(Fields):
+    effort: str | None = None
+    summary: str | None = None
+
+
+class ResponsesRequest(Labels):
+    model: str = ""
+    input: str | list[_Item] = Field(min_length=1)
+    instructions: str | None = None
+    icfa: Options | None = None
+    max_output_tokens: TokenLimit | None = None
+    temperature: Temperature | None = None
+    top_p: Share | None = None
+    seed: int | None = None
+    text: _Text = _Text()
+    reasoning: _Reasoning = _Reasoning()
+    stream: bool = False
+    stream_options: Json | None = None
+    metadata: dict[str, str] = Field({})
+    store: bool = False
+    include: list[str] = Field([])
+    truncation: Literal["auto", "disabled"] = "disabled"
+    tool_choice: Literal["auto", "none"] = "auto"
+    parallel_tool_calls: bool = True
+
+    def as_chat(self) -> ChatRequest:
+        items = [_Item(content=self.input)] if isinstance(self.input, str) else self.input
+        if self.instructions:
+            items = [_Item(role="system", content=self.instructions), *items]
+        turns = [item.as_turn() for item in items]
+        if turns[-1]["role"] != "user":
+            raise unsupported("input", "The input must end with a message from the user.")
+        translated = {
+            "messages": turns,
+            "icfa": self.icfa,
+            "max_tokens": self.max_output_tokens,
+            "response_format": self.text.format.for_chat(),
+            "verbosity": self.text.verbosity,
+            "reasoning_effort": self.reasoning.effort,
+        }
+        alike = self.model_dump(include={"temperature", "top_p", "seed", *Labels.model_fields})
+        return validated(ChatRequest, alike | translated)
+
+    def warnings(self) -> list[str]:
+        """For the wishes that go unmet, though the answer is sound without them."""
+        wishes = {
+            "store": self.store,
+            "include": self.include,
+            "truncation": self.truncation == "auto",
+            "reasoning.summary": self.reasoning.summary,
+        }
+        return [f"The proxy does not act on {name}." for name, wished in wishes.items() if wished]
+
+
+def read_responses_request(body: Json) -> ResponsesRequest:
+    for param, reason in _UNSUPPORTED.items():
+        if body.get(param):
+            raise unsupported(param, reason)
+    return validated(ResponsesRequest, {k: v for k, v in body.items() if k not in _UNSUPPORTED})

@@ -1,0 +1,84 @@
+"""The model as one search sees it: it writes on the client's terms, and judges on ours."""
+
+import json
+from dataclasses import replace
+
+from hybrid_icfa.errors import DialectChanged, ModelError
+from hybrid_icfa.models import Reply, Request
+from hybrid_icfa.models.protocol import well_formed
+from hybrid_icfa.models.replies import guess_tokens
+from hybrid_icfa.scorers.structured import parse_json
+from hybrid_icfa.server.chat_request import ChatRequest, Handling, Sampling
+from hybrid_icfa.server.isolation import Recipe, Workers
+from hybrid_icfa.server.refusals import upstream_status
+from hybrid_icfa.server.upstream import Upstream
+
+_FORMAT_REFUSED = "The upstream refused response_format, so only the check held the replies to it."
+_PLAIN_KEYWORDS = {"type", "properties", "required", "items", "enum", "const", "title", "description"}
+_LONGEST_PLAIN_SCHEMA = 4000
+
+
+class Writer:
+    def __init__(self, chat: ChatRequest, shape: Recipe | None, upstream: Upstream, workers: Workers) -> None:
+        self.name = upstream.model.name
+        self.max_retries = upstream.model.max_retries
+        self._upstream = upstream
+        self._workers = workers
+        self._shape = shape
+        self._limit = chat.token_limit
+        self._handling = chat.given(Handling)
+        self._writing = self._handling | chat.given(Sampling)
+        self._warnings: list[str] = []
+        if shape and (not upstream.is_embedded or _is_safe_to_compile(shape.source)):
+            self._writing["response_format"] = chat.response_format.model_dump(
+                by_alias=True, exclude_none=True
+            )
+
+    @property
+    def can_prefill(self) -> bool:
+        """A grammar would begin its JSON anew after the prefill."""
+        return self._upstream.model.can_prefill and self._shape is None
+
+    async def complete(self, request: Request) -> Reply:
+        if request.schema:  # a judge's, which the client's `stop` or `max_tokens` would cut short
+            return await self._upstream.complete(request, self._handling)
+        if self._limit:
+            room = self._limit - (guess_tokens(request.prefill) if request.prefill else 0)
+            request = replace(request, max_tokens=max(1, min(request.max_tokens, room)))
+        reply = await self._write(request)
+        if self._shape and not _is_json(reply.text):  # now, so that every check sees what the client gets
+            reply = replace(reply, text=well_formed(await self._workers.bare_json(self._shape, reply.text)))
+        return replace(reply, warnings=[*reply.warnings, *self._warnings])
+
+    async def _write(self, request: Request) -> Reply:
+        fields = dict(self._writing)
+        try:
+            return await self._upstream.complete(request, fields)
+        except ModelError as error:
+            if "response_format" not in fields or upstream_status(error) not in (400, 422, 501):
+                raise
+            self._writing.pop("response_format", None)
+            self._warnings = [_FORMAT_REFUSED]
+            raise DialectChanged(str(error), retry_after=0) from None
+
+
+def _is_json(text: str) -> bool:
+    try:
+        parse_json(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_safe_to_compile(schema: str) -> bool:
+    """The embedded model makes its grammar inside this process, where no time limit can stop it."""
+    return len(schema) <= _LONGEST_PLAIN_SCHEMA and _is_plain(json.loads(schema))
+
+
+def _is_plain(schema: object) -> bool:
+    """Free of references, alternatives, patterns and repeat counts, any of which can blow up."""
+    if not isinstance(schema, dict) or not isinstance(schema.get("type", ""), str):
+        return False
+    keywords = {k for k, value in schema.items() if (k, value) != ("additionalProperties", False)}
+    parts = [*schema.get("properties", {}).values(), *([schema["items"]] if "items" in schema else [])]
+    return keywords <= _PLAIN_KEYWORDS and all(map(_is_plain, parts))
