@@ -18,5 +18,5 @@ test: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[local,eval,math,rl,server,dev]" torch==2.13.0
+	$(BIN)/pip install --quiet --editable ".[local,eval,math,ray,rl,server,dev]" torch==2.13.0
 	touch $@

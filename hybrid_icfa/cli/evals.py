@@ -1,17 +1,19 @@
 """`hybrid-icfa eval` and `hybrid-icfa report`: strategies compared on a set of problems."""
 
+import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from typer import Argument
+from typer import Argument, Option
 
 from hybrid_icfa.cli import options
 from hybrid_icfa.cli.loading import deferred_model, load_object, load_scorer
-from hybrid_icfa.cli.options import SCORERS, SEARCH, option
+from hybrid_icfa.cli.options import MODEL, SCORERS, SEARCH, option
 from hybrid_icfa.cli.progress import progress_bar
 from hybrid_icfa.cli.variants import DEFAULT_STRATEGIES, read_strategies
 from hybrid_icfa.concurrency import run_sync
@@ -19,8 +21,10 @@ from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation import Problem, read_problems, runner, tasks
 from hybrid_icfa.evaluation.api import DEFAULT_CONCURRENCY
 from hybrid_icfa.evaluation.datasets import RowGrader, customised
-from hybrid_icfa.evaluation.plan import make_plan
+from hybrid_icfa.evaluation.plan import Plan, make_plan, shared_name
 from hybrid_icfa.evaluation.report import Summary, show
+from hybrid_icfa.models import Model
+from hybrid_icfa.models.local import is_local
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies import Strategy
 from hybrid_icfa.terminal import one_line
@@ -43,6 +47,9 @@ def evaluate(
         list[str] | None, option(_RUN, "NAME=...", "As in hot=hybrid,temperature=1 or mine=file.py:name.")
     ] = None,
     concurrency: Annotated[int, option(_RUN, "N", "Attempts under way at once.")] = DEFAULT_CONCURRENCY,
+    ray: Annotated[
+        bool, Option("--ray", help="On a local Ray cluster, or the one at RAY_ADDRESS.", rich_help_panel=_RUN)
+    ] = False,
     limit: Annotated[int | None, option(_PROBLEMS, "N", "Only the first N.")] = None,
     difficulty: Annotated[int | None, option(_PROBLEMS, "N", "Of a generated task.")] = None,
     split: Annotated[str | None, option(_PROBLEMS, "NAME", "A task's test (the default) or tune.")] = None,
@@ -53,7 +60,10 @@ def evaluate(
     ] = None,
     calibration: options.CalibrationFile = None,
     model: options.ModelName = None,
-    base_url: options.BaseUrl = None,
+    base_url: Annotated[
+        list[str] | None,
+        option(MODEL, "URL", "The server (or OPENAI_BASE_URL); repeatable. Without one, the embedded model."),
+    ] = None,
     tokens: options.Tokens = None,
     candidates: options.Candidates = None,
     seconds: options.Seconds = None,
@@ -83,11 +93,18 @@ def evaluate(
         )
         task = _title(source, difficulty, split)
         plan = make_plan(
-            problems, chosen, task=task, budget=budget, seed=seed, baseline=baseline, concurrency=concurrency
+            problems,
+            chosen,
+            task=task,
+            budget=budget,
+            seed=seed,
+            baseline=baseline,
+            concurrency=concurrency,
+            ray=ray,
         )
-        name, load = deferred_model(model, base_url)
+        name, loaders = _endpoints(model, base_url or [], plan)
         with progress_bar(quiet=quiet) as bar:
-            summary = run_sync(runner.run(plan, folder, name, load, bar.update))
+            summary = run_sync(runner.run(plan, folder, name, loaders, bar.update))
     _print(summary, folder, as_json)
     all_failed = all(figures.failures == figures.problems for figures in summary.strategies.values())
     raise typer.Exit(ALL_FAILED if all_failed else 0)
@@ -101,6 +118,17 @@ def report(
     """Print a run's table, and rebuild its summary.json, results.csv and report.html."""
     folder = folder.expanduser()
     _print(runner.report_on(folder, baseline), folder, as_json)
+
+
+def _endpoints(model: str | None, urls: list[str], plan: Plan) -> tuple[str, list[Callable[[], Model]]]:
+    """The model's name, and a way to load each endpoint of it."""
+    names, loaders = zip(*(deferred_model(model, url) for url in urls or [""]), strict=True)
+    if plan.ray and not (any(urls) or os.environ.get("OPENAI_BASE_URL")) and is_local(names[0]):
+        raise InputError(  # now, and not after its download
+            "--ray cannot use the embedded model, which runs inside this process; "
+            "serve the model, and give its --base-url"
+        )
+    return shared_name(names, plan.concurrency), list(loaders)
 
 
 def _load_problems(

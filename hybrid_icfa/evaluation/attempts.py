@@ -58,10 +58,14 @@ async def grade(problem: Problem, result: Result) -> bool:
 
 
 def cause_of(error: BaseException) -> str:
-    """One line to store. Someone else's client may quote its key or its URL in an error."""
+    """One line to store."""
     if isinstance(error, BudgetSpent):
         return "the strategy asked for more than its budget, and did not catch BudgetSpent"
-    cause = str(error) if isinstance(error, IcfaError) else describe(error)
+    return without_secrets(str(error) if isinstance(error, IcfaError) else describe(error))
+
+
+def without_secrets(cause: str) -> str:
+    """Someone else's client may quote its key or its URL in an error."""
     if len(key := os.environ.get("OPENAI_API_KEY", "").strip()) > 7:
         cause = cause.replace(key, "***")
     return well_formed(_URL_SECRETS.sub(r"\1\2", cause)[:_LONGEST_ERROR])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from hybrid_icfa.errors import InputError, is_listing, require_count
+from hybrid_icfa.errors import InputError, is_listing, missing_extra, require_count
 from hybrid_icfa.evaluation.fingerprints import built_in_templates, outline, problems_hash, settings_of
 from hybrid_icfa.evaluation.metered import MeteredModel
 from hybrid_icfa.evaluation.problems import Problem, Question
@@ -48,6 +48,14 @@ class Plan:
     seed: int
     baseline: str | None
     concurrency: int
+    ray: bool
+
+    @property
+    def attempts(self) -> int:
+        return len(self.problems) * len(self.entrants)
+
+    def entrant(self, name: str) -> Entrant:
+        return next(entrant for entrant in self.entrants if entrant.name == name)
 
     def seed_for(self, problem: Problem) -> int:
         """The same for every strategy, in any order and at any concurrency."""
@@ -80,7 +88,12 @@ def make_plan(
     seed: int,
     baseline: str | None,
     concurrency: int,
+    ray: bool = False,
 ) -> Plan:
+    if not isinstance(ray, bool):
+        raise InputError(f"ray must be True or False, not {ray!r}; a cluster's address goes in RAY_ADDRESS")
+    if ray:
+        _require_modules("ray", "An eval on Ray", "ray")
     require_extra()
     require_count("seed", seed, at_least=0)
     require_count("concurrency", concurrency)
@@ -98,14 +111,20 @@ def make_plan(
             require_function("a scorer", scorer, "the text alone")
         for entrant in entrants.values():
             _require_able(entrant, problem)
-    return Plan(task, listed, list(entrants.values()), budget, int(seed), baseline, concurrency)
+    return Plan(task, listed, list(entrants.values()), budget, int(seed), baseline, concurrency, ray)
 
 
 def require_extra() -> None:
-    if missing := [module for module in ("scipy", "filelock") if find_spec(module) is None]:
-        raise InputError(
-            f'evals need the "eval" extra ({missing[0]} is missing): run pip install ".[eval]" in the project'
-        )
+    _require_modules("eval", "An eval", "scipy", "filelock")
+
+
+def shared_name(names: Sequence[str], concurrency: int) -> str:
+    """The model's, given each endpoint's name for it."""
+    if len(distinct := list(dict.fromkeys(names))) > 1:
+        raise InputError(f"the endpoints must serve one model, not {distinct[0]} and {distinct[1]}")
+    if concurrency < len(names):
+        raise InputError(f"a concurrency of {concurrency} would leave some of {len(names)} endpoints idle")
+    return names[0]
 
 
 def require_function(what: str, function: Any, *arguments: str) -> None:
@@ -114,6 +133,11 @@ def require_function(what: str, function: Any, *arguments: str) -> None:
             inspect.signature(function).bind(*arguments)
     except TypeError as error:
         raise InputError(f"{what} must be a function of {' and '.join(arguments)} ({error})") from None
+
+
+def _require_modules(extra: str, purpose: str, *modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise missing_extra(extra, purpose, ImportError(f"No module named {missing[0]!r}"))
 
 
 def _entrant(name: object, given: object, budget: Budget) -> Entrant:

@@ -1,0 +1,65 @@
+"""Finds the Ray cluster, or starts one that stays on this machine."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from unittest.mock import patch
+
+import ray
+
+from hybrid_icfa.errors import InputError, describe
+
+_LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # which, despite its name, holds on Linux too
+_NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0"}
+
+
+@asynccontextmanager
+async def connected() -> AsyncIterator[None]:
+    """To the cluster that this process has joined, else the one at `RAY_ADDRESS`, else a new one."""
+    if ray.is_initialized():
+        yield
+        return
+    # Ray's processes end with the thread that started them, so this one lasts as long as they must.
+    thread = ThreadPoolExecutor(max_workers=1)
+    try:
+        await asyncio.wrap_future(thread.submit(_connect))
+        yield
+    finally:
+        stopped = thread.submit(ray.shutdown)
+        thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(stopped))
+
+
+def _connect() -> None:
+    is_local = os.environ.get("RAY_ADDRESS", "") in ("", "local")
+    try:
+        if is_local:
+            _start_local()
+        else:
+            ray.init(logging_level=logging.ERROR)
+    except Exception as error:
+        failed = "start a local Ray cluster" if is_local else "join the Ray cluster at RAY_ADDRESS"
+        raise InputError(f"cannot {failed}: {describe(error)}") from error
+
+
+def _start_local() -> None:
+    """Left to itself, Ray listens on every interface, and asks cloud metadata services where it is.
+
+    Its dashboard process does the asking, even with the dashboard and usage reports off, and no setting
+    leaves that process out. If a release of Ray moves what is patched here, nothing is started.
+    """
+    with (
+        patch.dict(os.environ, _LOOPBACK_ONLY | _NO_REPORTS),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # read when Ray was imported
+        patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),  # which copies the folder
+        patch("ray._private.services.start_api_server", return_value=(None, None)),
+    ):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            resources={"TPU": 0},  # it would ask Google's metadata service about them
+            logging_level=logging.ERROR,
+        )
