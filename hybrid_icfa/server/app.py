@@ -11,14 +11,14 @@ from starlette.exceptions import HTTPException
 
 from hybrid_icfa.errors import IcfaError
 from hybrid_icfa.models import OpenAIModel
+from hybrid_icfa.server.admission import Admission
+from hybrid_icfa.server.api_errors import ApiError, api_error_for
 from hybrid_icfa.server.bodies import Json, read_json, validated
 from hybrid_icfa.server.chat_reply import completion, completion_events
 from hybrid_icfa.server.chat_request import ChatRequest
 from hybrid_icfa.server.events import event_stream
-from hybrid_icfa.server.gate import Gate
 from hybrid_icfa.server.isolation import Workers
 from hybrid_icfa.server.passing import pass_through
-from hybrid_icfa.server.refusals import Refusal, refusal_for
 from hybrid_icfa.server.responses_reply import response, response_events
 from hybrid_icfa.server.responses_request import read_responses_request
 from hybrid_icfa.server.searching import Searcher
@@ -50,8 +50,8 @@ def _create_app(searcher: Searcher) -> FastAPI:
         searcher.workers.close()
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)
-    app.add_middleware(Gate, searcher.settings)
-    for kind in (Refusal, IcfaError, HTTPException, Exception):
+    app.add_middleware(Admission, searcher.settings)
+    for kind in (ApiError, IcfaError, HTTPException, Exception):
         app.add_exception_handler(kind, _refuse)
     name = searcher.upstream.model.name
     card = {"id": name, "object": "model", "created": int(time.time()), "owned_by": "hybrid-icfa"}
@@ -90,11 +90,11 @@ def _create_app(searcher: Searcher) -> FastAPI:
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
-    if isinstance(error, Refusal):
+    if isinstance(error, ApiError):
         return error.response()
     if isinstance(error, IcfaError):
-        return refusal_for(error).response()
+        return api_error_for(error).response()
     if isinstance(error, HTTPException):
         message = f"{error.detail}. The proxy serves {_ROUTES}."
-        return Refusal(message, "unknown_route", status=error.status_code, headers=error.headers).response()
-    return Refusal("The proxy failed; its log has the cause.", "internal_error", status=500).response()
+        return ApiError(message, "unknown_route", status=error.status_code, headers=error.headers).response()
+    return ApiError("The proxy failed; its log has the cause.", "internal_error", status=500).response()

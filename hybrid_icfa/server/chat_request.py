@@ -149,8 +149,9 @@ class ChatRequest(Sampling, Handling):
         turns = self.messages
         parts = [part for turn in turns if isinstance(turn.content, list) for part in turn.content]
         has_calls = any(t.role in ("tool", "function") or t.tool_calls or t.function_call for t in turns)
+        is_call_forced = (self.tool_choice or self.function_call) not in (None, "none", "auto")
         obstacles = {
-            ("tools", "tools"): self.tools or self.functions,
+            ("tools", "tools"): self.tools or self.functions or is_call_forced,
             ("n", "several choices"): self.n > 1,
             ("logprobs", "logprobs"): self.logprobs or self.top_logprobs,
             ("modalities", "output other than text"): self.modalities != ["text"] or self.audio,

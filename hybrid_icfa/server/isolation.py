@@ -20,7 +20,7 @@ from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.scorers.calling import Overtime
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.structured import JsonCheck
-from hybrid_icfa.server.refusals import Refusal
+from hybrid_icfa.server.api_errors import ApiError
 from hybrid_icfa.values import Score
 
 T = TypeVar("T")
@@ -41,8 +41,8 @@ class Recipe:
 class Unusable(BaseException):
     """No `Exception`, or the search would put up with it and spend its budget on unchecked texts."""
 
-    def __init__(self, refusal: Refusal) -> None:
-        self.refusal = refusal
+    def __init__(self, cause: ApiError) -> None:
+        self.cause = cause
 
 
 class Workers:
@@ -69,11 +69,11 @@ class Workers:
             return await asyncio.wrap_future(pool.submit(_timed, job, recipe, text, _CPU_SECONDS))
         except InputError as error:
             param = "icfa.checks.regex" if recipe.kind == "regex" else "response_format"
-            raise Unusable(Refusal(f"{error!s:.500}", "invalid_check", param=param)) from None
+            raise Unusable(ApiError(f"{error!s:.500}", "invalid_check", param=param)) from None
         except BrokenExecutor:  # a worker was killed, as for want of memory
             if self._pool is pool:
                 self._pool = _new_pool()
-            raise Unusable(Refusal("A check's worker died; try again.", "worker_died", status=503)) from None
+            raise Unusable(ApiError("A check's worker died; try again.", "worker_died", status=503)) from None
 
 
 def _new_pool() -> ProcessPoolExecutor:

@@ -9,10 +9,10 @@ from functools import partial
 from fastapi import Response
 
 from hybrid_icfa.errors import ModelError
+from hybrid_icfa.server.api_errors import ApiError, api_error_for, unsupported
 from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.server.chat_request import ChatRequest
 from hybrid_icfa.server.events import DONE, event, event_stream
-from hybrid_icfa.server.refusals import Refusal, refusal_for, unsupported
 from hybrid_icfa.server.upstream import Upstream
 from hybrid_icfa.values import Budget
 
@@ -47,7 +47,7 @@ async def pass_through(
 def _lowered_limit(chat: ChatRequest, caps: Budget) -> int | None:
     most = min(filter(None, (caps.candidates, caps.tokens)), default=chat.n)
     if chat.n > most:
-        raise Refusal(f"n is over the proxy's cap of {most}.", "invalid_value", param="n")
+        raise ApiError(f"n is over the proxy's cap of {most}.", "invalid_value", param="n")
     if caps.tokens is None:
         return None
     share = caps.tokens // chat.n
@@ -77,6 +77,6 @@ async def _events(first: Json, rest: AsyncGenerator[Json]) -> AsyncIterator[str]
             async for chunk in rest:
                 yield event(chunk)
         except ModelError as error:
-            yield event(refusal_for(error).body)
+            yield event(api_error_for(error).body)
         else:
             yield DONE

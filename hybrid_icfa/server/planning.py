@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 from hybrid_icfa import scorers
 from hybrid_icfa.concurrency import in_thread
 from hybrid_icfa.scorers.panel import Scorer
+from hybrid_icfa.server.api_errors import ApiError, unsupported
 from hybrid_icfa.server.chat_request import ChatRequest, ResponseFormat
 from hybrid_icfa.server.isolation import Recipe, Workers
 from hybrid_icfa.server.options import Checks, Options, Regex, Spending
-from hybrid_icfa.server.refusals import Refusal, unsupported
 from hybrid_icfa.server.settings import Settings
 from hybrid_icfa.strategies import Strategy
 from hybrid_icfa.values import Budget
@@ -27,7 +27,7 @@ def shape_of(wanted: ResponseFormat) -> Recipe | None:
         return None
     if wanted.json_schema is None:
         param = "response_format.json_schema"
-        raise Refusal(f"{param} is missing.", "missing_required_parameter", param=param)
+        raise ApiError(f"{param} is missing.", "missing_required_parameter", param=param)
     return Recipe("json_schema", json.dumps(wanted.json_schema.definition))
 
 

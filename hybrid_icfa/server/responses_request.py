@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from hybrid_icfa.server.api_errors import unsupported
 from hybrid_icfa.server.bodies import Fields, Json, validated
 from hybrid_icfa.server.chat_request import ChatRequest, Labels, Schema, Share, Temperature, TokenLimit
 from hybrid_icfa.server.options import Options
-from hybrid_icfa.server.refusals import unsupported
 
 _KEEPS_NOTHING = "The proxy stores nothing; send the whole conversation as input, and wait for the reply."
 _TEXT_ONLY = "Here /v1/responses takes text only; /v1/chat/completions passes {} through."

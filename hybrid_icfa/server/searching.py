@@ -39,9 +39,7 @@ class Searcher:
         try:
             result, lowered = await self._search(chat, chat.icfa or Options())
         except Unusable as error:
-            raise error.refusal from None
-        finally:
-            self.upstream.forget_refusals()
+            raise error.cause from None
         usage = result.usage
         _log.info(
             f"{result.stop_reason}: {usage.requests} requests, "

@@ -8,9 +8,9 @@ from hybrid_icfa.models import Reply, Request
 from hybrid_icfa.models.protocol import well_formed
 from hybrid_icfa.models.replies import guess_tokens
 from hybrid_icfa.scorers.structured import parse_json
+from hybrid_icfa.server.api_errors import upstream_status
 from hybrid_icfa.server.chat_request import ChatRequest, Handling, Sampling
 from hybrid_icfa.server.isolation import Recipe, Workers
-from hybrid_icfa.server.refusals import upstream_status
 from hybrid_icfa.server.upstream import Upstream
 
 _FORMAT_REFUSED = "The upstream refused response_format, so only the check held the replies to it."
@@ -22,52 +22,50 @@ class Writer:
     def __init__(self, chat: ChatRequest, shape: Recipe | None, upstream: Upstream, workers: Workers) -> None:
         self.name = upstream.model.name
         self.max_retries = upstream.model.max_retries
-        self._upstream = upstream
         self._workers = workers
         self._shape = shape
         self._limit = chat.token_limit
-        self._handling = chat.given(Handling)
-        self._writing = self._handling | chat.given(Sampling)
         self._warnings: list[str] = []
+        fields = chat.given(Handling) | chat.given(Sampling)
+        self._judging = upstream.sending(chat.given(Handling))
+        self._writing = self._unconstrained = upstream.sending(fields)
         if shape and (not upstream.is_embedded or _is_safe_to_compile(shape.source)):
-            self._writing["response_format"] = chat.response_format.model_dump(
-                by_alias=True, exclude_none=True
-            )
+            wanted = chat.response_format.model_dump(by_alias=True, exclude_none=True)
+            self._writing = upstream.sending(fields | {"response_format": wanted})
 
     @property
     def can_prefill(self) -> bool:
         """A grammar would begin its JSON anew after the prefill."""
-        return self._upstream.model.can_prefill and self._shape is None
+        return self._writing.model.can_prefill and self._shape is None
 
     async def complete(self, request: Request) -> Reply:
         if request.schema:  # a judge's, which the client's `stop` or `max_tokens` would cut short
-            return await self._upstream.complete(request, self._handling)
+            return await self._judging.complete(request)
         if self._limit:
             room = self._limit - (guess_tokens(request.prefill) if request.prefill else 0)
             request = replace(request, max_tokens=max(1, min(request.max_tokens, room)))
         reply = await self._write(request)
-        if self._shape and not _is_json(reply.text):  # now, so that every check sees what the client gets
+        if self._shape and not _is_bare(reply.text):  # now, so that every check sees what the client gets
             reply = replace(reply, text=well_formed(await self._workers.bare_json(self._shape, reply.text)))
         return replace(reply, warnings=[*reply.warnings, *self._warnings])
 
     async def _write(self, request: Request) -> Reply:
-        fields = dict(self._writing)
+        upstream = self._writing
         try:
-            return await self._upstream.complete(request, fields)
+            return await upstream.complete(request)
         except ModelError as error:
-            if "response_format" not in fields or upstream_status(error) not in (400, 422, 501):
+            if upstream is self._unconstrained or upstream_status(error) not in (400, 422, 501):
                 raise
-            self._writing.pop("response_format", None)
-            self._warnings = [_FORMAT_REFUSED]
-            raise DialectChanged(str(error), retry_after=0) from None
+            self._writing, self._warnings = self._unconstrained, [_FORMAT_REFUSED]
+            raise DialectChanged(str(error)) from None
 
 
-def _is_json(text: str) -> bool:
+def _is_bare(text: str) -> bool:
+    """A JSON string is not, since the check also finds JSON inside one."""
     try:
-        parse_json(text)
+        return not isinstance(parse_json(text), str)
     except ValueError:
         return False
-    return True
 
 
 def _is_safe_to_compile(schema: str) -> bool:

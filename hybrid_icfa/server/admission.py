@@ -8,12 +8,12 @@ from contextlib import suppress
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hybrid_icfa.server.api_errors import ApiError
 from hybrid_icfa.server.listening import is_loopback
-from hybrid_icfa.server.refusals import Refusal
 from hybrid_icfa.server.settings import Settings
 
 
-class Gate:
+class Admission:
     """ASGI middleware. It wraps the whole reply, so a stream keeps its place until its last chunk."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
@@ -31,7 +31,7 @@ class Gate:
                 return await self._app(scope, receive, send)
             body = await _read_body(request, self._settings.body_bytes)
             self._require_room()
-        except Refusal as refusal:
+        except ApiError as refusal:
             return await refusal.response()(scope, receive, send)
         except ClientDisconnect:
             return None
@@ -44,7 +44,7 @@ class Gate:
     def _require_room(self) -> None:
         if self._under_way >= self._settings.concurrency:
             message = f"The proxy is at its cap of {self._settings.concurrency} requests at once; try again."
-            raise Refusal(message, "rate_limit_exceeded", status=429, headers={"retry-after": "1"})
+            raise ApiError(message, "rate_limit_exceeded", status=429, headers={"retry-after": "1"})
 
     async def _while_connected(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """ASGI servers only report a disconnect, and would let the search run on."""
@@ -69,20 +69,24 @@ def _require_access(request: Request, api_key: str | None) -> None:
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secrets.compare_digest(given.strip().encode(), api_key.encode()):
             message = "Send the proxy's API key, as in 'Authorization: Bearer KEY'."
-            raise Refusal(message, "invalid_api_key", status=401, headers={"www-authenticate": "Bearer"})
+            raise ApiError(message, "invalid_api_key", status=401, headers={"www-authenticate": "Bearer"})
         return
     # Any web page can post to loopback. The browser then names the page in Origin, or, if the page has
     # pointed its own domain at this machine, in Host.
     host = re.sub(r":\d+$", "", request.headers.get("host", "")).strip("[]")
     if "origin" in request.headers or not is_loopback(host):
         message = "Without an API key, the proxy serves no web page, and no host name but loopback's."
-        raise Refusal(message, "forbidden", status=403)
+        raise ApiError(message, "forbidden", status=403)
 
 
 async def _read_body(request: Request, most: int) -> bytes:
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
-        raise Refusal("Send JSON, with 'Content-Type: application/json'.", "invalid_content_type", status=415)
-    too_large = Refusal(f"The body is over the proxy's cap of {most} bytes.", "request_too_large", status=413)
+        raise ApiError(
+            "Send JSON, with 'Content-Type: application/json'.", "invalid_content_type", status=415
+        )
+    too_large = ApiError(
+        f"The body is over the proxy's cap of {most} bytes.", "request_too_large", status=413
+    )
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()

@@ -15,7 +15,7 @@ _UPSTREAM_STATUS = re.compile(r"\((\d{3}): ")
 _FINAL = {"x-should-retry": "false"}
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     """Ends a request with an HTTP error. `param` names the field to blame."""
 
     def __init__(
@@ -41,8 +41,8 @@ class Refusal(Exception):
         return JSONResponse(self.body, self.status, self.headers)
 
 
-def unsupported(param: str, message: str) -> Refusal:
-    return Refusal(message, "unsupported_parameter", param=param)
+def unsupported(param: str, message: str) -> ApiError:
+    return ApiError(message, "unsupported_parameter", param=param)
 
 
 def upstream_status(error: ModelError) -> int | None:
@@ -50,21 +50,21 @@ def upstream_status(error: ModelError) -> int | None:
     return int(found[1]) if found else None
 
 
-def refusal_for(error: IcfaError) -> Refusal:
+def api_error_for(error: IcfaError) -> ApiError:
     """An upstream's complaint is a 4xx only if the client can act on it."""
     message = str(error)
     if not isinstance(error, ModelError):
-        return Refusal(message, "invalid_value")
+        return ApiError(message, "invalid_value")
     status = upstream_status(error)
     if "quota is used up" in message:
-        return Refusal(message, "insufficient_quota", status=429, headers=_FINAL)
+        return ApiError(message, "insufficient_quota", status=429, headers=_FINAL)
     if status == 429:
         wait = math.ceil(getattr(error, "retry_after", None) or 1)
-        return Refusal(message, "rate_limit_exceeded", status=429, headers={"retry-after": str(wait)})
+        return ApiError(message, "rate_limit_exceeded", status=429, headers={"retry-after": str(wait)})
     if "do not fit the model's context" in message or "has no room for the prompt" in message:
-        return Refusal(message, "context_length_exceeded", param="messages")
-    if status in (400, 413, 422):
-        return Refusal(message, "upstream_refused")
-    if status == 504 or "did not reply in time" in message or "within the budget (seconds" in message:
-        return Refusal(message, "timeout", status=504, headers=_FINAL)
-    return Refusal(message, "upstream_error", status=502, headers=_FINAL)
+        return ApiError(message, "context_length_exceeded", param="messages")
+    if status in (400, 422):
+        return ApiError(message, "upstream_refused")
+    if status in (504, 524) or "did not reply in time" in message or "within the budget (seconds" in message:
+        return ApiError(message, "timeout", status=504, headers=_FINAL)
+    return ApiError(message, "upstream_error", status=502, headers=_FINAL)

@@ -1,0 +1,1 @@
+"""Checks the proxy with real clients, and under load."""

@@ -1,0 +1,85 @@
+import json
+
+import openai
+import pytest
+from aiohttp import web
+
+from hybrid_icfa import Budget, LocalModel, OpenAIModel
+
+TOOLS = [{"type": "function", "function": {"name": "fetch", "parameters": {"type": "object"}}}]
+CALL = {"id": "call_1", "type": "function", "function": {"name": "fetch", "arguments": "{}"}}
+IMAGE = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]
+
+
+class Embedded(LocalModel):
+    """Taken for the embedded model, though the mock answers for it."""
+
+    __init__, _complete = OpenAIModel.__init__, OpenAIModel._complete
+
+
+def stream_of(*chunks):
+    text = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks) + "data: [DONE]\n\n"
+    return web.Response(text=text, content_type="text/event-stream")
+
+
+def delta(text):
+    return {"choices": [{"index": 0, "delta": {"content": text}}]}
+
+
+def test_what_cannot_be_focused_goes_through_once_and_unchanged(start):
+    reply = {"choices": [{"message": {"role": "assistant", "tool_calls": [CALL]}}], "vendor": 1}
+    proxy = start([reply])
+    question = {"role": "user", "content": "Go"}
+    result = {"role": "tool", "tool_call_id": "call_1", "content": "7"}
+    for fields in (
+        {"tools": TOOLS, "tool_choice": "required"},
+        {"tool_choice": "required"},
+        {"n": 3},
+        {"logprobs": True},
+        {"messages": [{"role": "user", "content": IMAGE}]},
+        {"messages": [question, {"role": "assistant", "content": None, "tool_calls": [CALL]}, result]},
+        {"messages": [question, {"role": "assistant", "content": "Once"}]},
+        {"messages": [question | {"name": "ada"}]},
+    ):
+        proxy.upstream.bodies.clear()
+        received = proxy.post(**fields).json()
+        assert (received.pop("icfa")["focused"], received) == (False, reply)
+        assert proxy.refusal(**fields, icfa={})[:2] == (400, "unsupported_parameter")
+        assert proxy.upstream.bodies == [{"model": "served", "messages": [question], **fields}]
+
+
+def test_a_stream_is_relayed(start):
+    chunks = list(start(lambda _: stream_of(delta("A"), delta(" dog"))).chat(tools=TOOLS, stream=True))
+    assert [chunk.choices[0].delta.content for chunk in chunks] == ["A", " dog"]
+    assert chunks[0].icfa["focused"] is False
+
+
+def test_a_stream_that_breaks_ends_in_an_error(start):
+    proxy = start(lambda _: stream_of(delta("A"), {"error": {"message": "lost sk-of-the-upstream"}}))
+    chunks = proxy.chat(tools=TOOLS, stream=True)
+    assert next(chunks).choices[0].delta.content == "A"
+    with pytest.raises(openai.APIError, match=r"broke off its reply \(lost \*\*\*\)"):
+        next(chunks)
+
+
+def test_the_caps_still_hold(start):
+    proxy = start(budget=Budget(tokens=100, candidates=4))
+    for fields, sent in [
+        ({}, {"max_tokens": 50}),
+        ({"max_tokens": 9}, {"max_tokens": 9}),
+        ({"max_completion_tokens": 999}, {"max_completion_tokens": 50}),
+        ({"max_completion_tokens": 9, "max_tokens": 999}, {"max_completion_tokens": 9, "max_tokens": 9}),
+    ]:
+        proxy.post(n=2, **fields)
+        assert {name: value for name, value in proxy.upstream.bodies[-1].items() if "max" in name} == sent
+    assert proxy.refusal(n=5) == (400, "invalid_value", "n")
+
+
+def test_the_embedded_model_gets_nothing_that_could_hang_it(start):
+    proxy = start(['{"a": "b"}'], model_class=Embedded)
+    assert proxy.refusal(tools=TOOLS) == (400, "unsupported_parameter", "tools")
+    for field, is_sent in [({"type": "string"}, True), ({"pattern": "b+"}, False), ({"maxLength": 9}, False)]:
+        schema = {"type": "object", "properties": {"a": field}, "additionalProperties": False}
+        wanted = {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}
+        assert proxy.chat(response_format=wanted).icfa["passed"]
+        assert ("response_format" in proxy.upstream.bodies[-1]) is is_sent
