@@ -56,7 +56,7 @@ def pack(plan: Plan, endpoints: Sequence[Model]) -> bytes:
     parcel = io.BytesIO()
     pickle.dump((version("hybrid-icfa"), [str(Path(entry).absolute()) for entry in sys.path]), parcel)
     try:
-        _Packer(parcel).dump(Contents(plan, endpoints, templates))
+        _Packer(parcel).dump(Contents(plan, endpoints, templates))  # type: ignore[no-untyped-call]
     except (pickle.PicklingError, TypeError, RuntimeError) as error:
         raise InputError(
             f"a scorer, grader, strategy or model cannot be sent to Ray's workers ({describe(error)}). "
@@ -87,11 +87,11 @@ def _templates_in(folder: Path) -> dict[str, bytes]:
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
-class _Packer(CloudPickler):  # type: ignore[misc]
+class _Packer(CloudPickler):
     """A flag's file is sent as source for each worker to run, since what it loads may not pickle."""
 
     def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
+        super().__init__(file)  # type: ignore[no-untyped-call]
         modules = [module for name, module in sys.modules.copy().items() if name.startswith(_FLAGGED_FILE)]
         self._source = cache(Path.read_bytes)
         self._defined = {
