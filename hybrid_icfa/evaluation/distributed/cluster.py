@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import os
+import socket
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import ray
 
@@ -14,6 +16,7 @@ from hybrid_icfa.errors import InputError, describe
 
 _LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # which, despite its name, holds on Linux too
 _NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0"}
+_CONNECT_SECONDS = 10
 
 
 @asynccontextmanager
@@ -34,15 +37,24 @@ async def connected() -> AsyncIterator[None]:
 
 
 def _connect() -> None:
-    is_local = os.environ.get("RAY_ADDRESS", "") in ("", "local")
+    address = os.environ.get("RAY_ADDRESS", "")
+    is_local = address in ("", "local")
     try:
         if is_local:
             _start_local()
         else:
-            ray.init(logging_level=logging.ERROR)
+            _join(address)
     except Exception as error:
         failed = "start a local Ray cluster" if is_local else "join the Ray cluster at RAY_ADDRESS"
         raise InputError(f"cannot {failed}: {describe(error)}") from error
+
+
+def _join(address: str) -> None:
+    """Ray would try a mistyped address for many minutes, and could not be interrupted."""
+    head = urlsplit(address if "://" in address else f"//{address}")
+    if head.port:  # "auto" has none
+        socket.create_connection((head.hostname, head.port), timeout=_CONNECT_SECONDS).close()
+    ray.init(logging_level=logging.ERROR)
 
 
 def _start_local() -> None:
