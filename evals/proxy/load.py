@@ -20,6 +20,7 @@ from dataclasses import dataclass, field
 import aiohttp
 
 from evals.proxy.servers import Json, mock_upstream, proxy_process, until
+from hybrid_icfa.concurrency import on_io_loop
 
 KEYWORDS = ["dog", "park", "ball"]
 CHECKS = {"keywords": KEYWORDS, "regex": r"\.$"}
@@ -29,14 +30,17 @@ USES_A_WORD, REPLY_SECONDS, WAVES = 0.6, 0.2, 3
 @dataclass
 class Script:
     waiting: int = 0
-    is_open: bool = False
+    released: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def __call__(self, body: Json) -> str:
-        self.waiting += not self.is_open
-        await until(lambda: self.is_open)
+        self.waiting += 1
+        await self.released.wait()
         await asyncio.sleep(REPLY_SECONDS)
         rng = random.Random(body["seed"])
         return f"Reply {body['seed']}: {' '.join(w for w in KEYWORDS if rng.random() < USES_A_WORD)}."
+
+    async def release(self) -> None:
+        self.released.set()
 
 
 @dataclass
@@ -70,14 +74,15 @@ async def run(url: str, script: Script, count: int) -> Tally:
     tally = Tally()
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
         for wave in range(WAVES):
-            script.waiting, script.is_open = 0, False
+            script.waiting, script.released = 0, asyncio.Event()
             searches = asyncio.gather(*(ask(session, url, wave * count + n, tally) for n in range(count)))
             await until(lambda: script.waiting == count)
             for _ in range(count // 4):
                 started = time.monotonic()
                 tally.extras[await ask(session, url, 0, tally)] += 1
                 tally.refusal_seconds.append(time.monotonic() - started)
-            script.is_open, started = True, time.monotonic()
+            started = time.monotonic()
+            await on_io_loop(script.release())  # the upstream's loop
             tally.searches.update(await searches)
             tally.wave_seconds.append(time.monotonic() - started)
     return tally

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from fastapi.responses import JSONResponse
+from starlette.responses import JSONResponse  # not by way of FastAPI, which each worker would have to load
 
 from hybrid_icfa.errors import IcfaError, ModelError
 from hybrid_icfa.models.protocol import well_formed

@@ -52,7 +52,7 @@ class Turn(Fields):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[_Part] = ""
     name: str | None = None
-    tool_calls: list[Json] = Field([])
+    tool_calls: list[Json] = Field(default=[])
     function_call: Json | None = None
 
     @property
@@ -87,13 +87,13 @@ class Sampling(Fields):
 
     stop: str | Annotated[list[str], Field(max_length=16)] | None = None
     top_p: Share | None = None
-    top_k: int | None = Field(None, ge=-1, lt=2**31)
+    top_k: int | None = Field(default=None, ge=-1, lt=2**31)
     min_p: Share | None = None
     frequency_penalty: _Penalty | None = None
     presence_penalty: _Penalty | None = None
-    repetition_penalty: float | None = Field(None, gt=0)
-    repeat_penalty: float | None = Field(None, gt=0)
-    logit_bias: dict[str, float] | None = Field(None, max_length=1024)
+    repetition_penalty: float | None = Field(default=None, gt=0)
+    repeat_penalty: float | None = Field(default=None, gt=0)
+    logit_bias: dict[str, float] | None = Field(default=None, max_length=1024)
     verbosity: str | None = None
     prediction: Json | None = None
 
@@ -126,15 +126,15 @@ class ChatRequest(Sampling, Handling):
     response_format: ResponseFormat = ResponseFormat(type="text")
     stream: bool = False
     stream_options: _StreamOptions = _StreamOptions()
-    n: int = Field(1, ge=1)
+    n: int = Field(default=1, ge=1)
     logprobs: bool = False
     top_logprobs: int = 0
-    modalities: list[str] = Field(["text"])
+    modalities: list[str] = Field(default=["text"])
     audio: Json | None = None
-    tools: list[_Tool] = Field([])
+    tools: list[_Tool] = Field(default=[])
     tool_choice: str | Json | None = None
     parallel_tool_calls: bool | None = None
-    functions: list[Schema] = Field([])
+    functions: list[Schema] = Field(default=[])
     function_call: str | Json | None = None
 
     @property

@@ -25,7 +25,7 @@ from hybrid_icfa.values import Score
 
 T = TypeVar("T")
 
-_WORKERS = 4  # each is started only once the others are busy
+_WORKERS = max(2, min(os.cpu_count() or 2, 4))  # each is started only once the others are busy
 _CPU_SECONDS = 1.0  # not the clock's, so that a busy machine fails no sound check
 
 

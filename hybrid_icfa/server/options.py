@@ -33,8 +33,8 @@ class Regex(Fields):
 
 
 class Checks(Fields):
-    keywords: list[_Phrase] | None = Field(None, max_length=100)
-    forbidden: list[_Phrase] | None = Field(None, max_length=100)
+    keywords: list[_Phrase] | None = Field(default=None, max_length=100)
+    forbidden: list[_Phrase] | None = Field(default=None, max_length=100)
     max_words: _Count | None = None
     length: Length | None = None
     regex: str | Regex | None = None
@@ -45,12 +45,12 @@ class Spending(Fields):
     tokens: _Count | None = None
     candidates: _Count | None = None
     requests: _Count | None = None
-    seconds: float | None = Field(None, gt=0)
+    seconds: float | None = Field(default=None, gt=0)
 
 
 class Options(Fields):
-    strategy: str | None = Field(None, max_length=100)
+    strategy: str | None = Field(default=None, max_length=100)
     budget: Spending = Spending()
     checks: Checks = Checks()
-    criteria: list[str] = Field([], max_length=20)
+    criteria: list[str] = Field(default=[], max_length=20)
     answer: Literal["number", "boxed", "choice"] | None = None

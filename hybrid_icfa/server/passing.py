@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
-from functools import partial
 
 from fastapi import Response
 
@@ -57,7 +56,11 @@ def _lowered_limit(chat: ChatRequest, caps: Budget) -> int | None:
 
 async def _replies(upstream: Upstream, body: Json, seconds: float | None) -> AsyncGenerator[Json]:
     arrived: asyncio.Queue[Json | None] = asyncio.Queue()
-    deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, arrived.put_nowait)
+    loop = asyncio.get_running_loop()
+
+    def deliver(reply: Json) -> None:
+        loop.call_soon_threadsafe(arrived.put_nowait, reply)
+
     relay = asyncio.create_task(asyncio.wait_for(upstream.relay(body, deliver), seconds))
     relay.add_done_callback(lambda _: arrived.put_nowait(None))
     try:

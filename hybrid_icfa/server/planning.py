@@ -1,10 +1,11 @@
 """Turns a request into the arguments of a search, within the operator's caps."""
 
+import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 from hybrid_icfa import scorers
-from hybrid_icfa.concurrency import in_thread
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.server.api_errors import ApiError, unsupported
 from hybrid_icfa.server.chat_request import ChatRequest, ResponseFormat
@@ -18,6 +19,8 @@ _ROOM_TO_JUDGE = 1024
 _ONE_LONG_REPLY = 16384
 _OPENAI_TEMPERATURE = 1.0
 _REPLY_IS_NOT_THE_ANSWER = ("cot", "self_consistency", "self_refine", "prompted_single")
+# Too slow for the event loop. One thread, or each of a burst of requests would load its own dictionary.
+_inflector = ThreadPoolExecutor(1)
 
 
 def shape_of(wanted: ResponseFormat) -> Recipe | None:
@@ -32,27 +35,21 @@ def shape_of(wanted: ResponseFormat) -> Recipe | None:
 
 
 async def checks_of(checks: Checks, shape: Recipe | None, workers: Workers) -> list[Scorer]:
-    made = await in_thread(lambda: _plain_checks(checks))  # inflecting keywords is slow
-    if checks.regex is not None:
-        regex = checks.regex if isinstance(checks.regex, Regex) else Regex(pattern=checks.regex)
-        made.append(await workers.check(Recipe("regex", regex.pattern, regex.requirement)))
-    if shape:
-        made.append(await workers.check(shape))
-    return made
-
-
-def _plain_checks(checks: Checks) -> list[Scorer]:
     made: list[Scorer] = []
-    if checks.keywords is not None:
-        made.append(scorers.keywords(checks.keywords))
-    if checks.forbidden is not None:
-        made.append(scorers.forbidden(checks.forbidden))
+    for make, words in ((scorers.keywords, checks.keywords), (scorers.forbidden, checks.forbidden)):
+        if words is not None:
+            made.append(await asyncio.wrap_future(_inflector.submit(make, words)))
     if checks.max_words is not None:
         made.append(scorers.max_words(checks.max_words))
     if checks.length is not None:
         made.append(scorers.length(**checks.length.model_dump()))
     if checks.arithmetic:
         made.append(scorers.arithmetic())
+    if checks.regex is not None:
+        regex = checks.regex if isinstance(checks.regex, Regex) else Regex(pattern=checks.regex)
+        made.append(await workers.check(Recipe("regex", regex.pattern, regex.requirement)))
+    if shape:
+        made.append(await workers.check(shape))
     return made
 
 

@@ -47,7 +47,7 @@ def response_events(whole: Json) -> Iterator[str]:
     """The SDKs' stream helpers build the response up from these, and need each of them."""
     (message,) = whole["output"]
     (part,) = message["content"]
-    begun = whole | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+    begun: Json = whole | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
     opened = message | {"status": "in_progress", "content": []}
     place = {"item_id": message["id"], "output_index": 0, "content_index": 0}
     steps: dict[str, Json] = {

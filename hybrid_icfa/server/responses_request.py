@@ -43,7 +43,7 @@ class _Format(Fields):
     name: str | None = None
     description: str | None = None
     strict: bool | None = None
-    definition: Schema | None = Field(None, alias="schema")
+    definition: Schema | None = Field(default=None, alias="schema")
 
     def for_chat(self) -> Json:
         named = self.model_dump(by_alias=True, exclude={"type"})
@@ -73,9 +73,9 @@ class ResponsesRequest(Labels):
     reasoning: _Reasoning = _Reasoning()
     stream: bool = False
     stream_options: Json | None = None
-    metadata: dict[str, str] = Field({})
+    metadata: dict[str, str] = Field(default={})
     store: bool = False
-    include: list[str] = Field([])
+    include: list[str] = Field(default=[])
     truncation: Literal["auto", "disabled"] = "disabled"
     tool_choice: Literal["auto", "none"] = "auto"
     parallel_tool_calls: bool = True

@@ -1,6 +1,9 @@
+import re
 import signal
 import socket
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import openai
 import pytest
@@ -15,7 +18,7 @@ def binds(monkeypatch):
     """Records the addresses asked for, and opens none."""
     asked = []
     monkeypatch.delenv("HYBRID_ICFA_API_KEY", raising=False)
-    monkeypatch.setattr(socket, "create_server", lambda address, **_: asked.append(address))
+    monkeypatch.setattr(socket, "create_server", lambda address, **_: asked.append(address) or Mock())
     return asked
 
 
@@ -51,6 +54,15 @@ def test_a_bad_flag_is_named_before_anything_starts(flags, cause, binds, capsys)
     assert binds == []
 
 
+def test_replies_are_not_held_back_for_an_ack():
+    with (
+        listen("127.0.0.1", 0, has_key=False) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
+
 def test_a_port_in_use_and_a_proxy_in_front_of_itself(capsys, monkeypatch):
     with listen("127.0.0.1", 0, has_key=False) as taken:
         port = str(taken.getsockname()[1])
@@ -80,3 +92,10 @@ def test_the_command_serves_until_it_is_interrupted(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert (reply.icfa["checks"], reply.icfa["candidates"]) == ({"is_short": False}, 2)
+
+
+def test_the_manuals_example(start, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "proxy.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example.replace("http://127.0.0.1:8400/v1", start(["A cat.", "A dog."]).url), {})
+    assert capsys.readouterr().out.startswith("A dog. True ")
