@@ -17,6 +17,7 @@ import numpy as np
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.models import Model
+from hybrid_icfa.models.cache import identity_of
 from hybrid_icfa.strategies import Strategy
 
 _DIGITS = 16
@@ -72,7 +73,7 @@ def outline(value: object) -> Any:
         code = getattr(inspect.unwrap(value), "__code__", value.__code__)
         return None if is_ours else _source_hash(code)
     if hasattr(value, "complete") and isinstance(value, Model):
-        return value.name
+        return identity_of(value)
     if is_dataclass(value) and not isinstance(value, type):
         return {field.name: outline(getattr(value, field.name)) for field in fields(value)}
     return _name(value)

@@ -1,5 +1,6 @@
 """Keeps replies in SQLite, so that a request is paid for once however often its run is interrupted."""
 
+import asyncio
 import hashlib
 import itertools
 import json
@@ -8,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -32,6 +33,13 @@ class StorageError(IcfaError):
     """What was paid for cannot be kept, so the work must stop."""
 
 
+class Stored(NamedTuple):
+    """`arrival` grows with each reply that is put."""
+
+    arrival: int
+    reply: Reply
+
+
 class Cache:
     """For one thread at a time. It holds a hash of each request, and never a server's address or key."""
 
@@ -49,10 +57,11 @@ class Cache:
             self.close()
             raise
 
-    def get(self, request: bytes, sample: int) -> Reply | None:
-        rows = self._execute("SELECT reply FROM replies WHERE request = ? AND sample = ?", request, sample)
+    def get(self, request: bytes, sample: int) -> Stored | None:
+        query = "SELECT rowid, reply FROM replies WHERE request = ? AND sample = ?"
+        rows = self._execute(query, request, sample)
         with self._naming_failures():
-            return _REPLY.validate_json(rows[0][0]) if rows else None
+            return Stored(rows[0][0], _REPLY.validate_json(rows[0][1])) if rows else None
 
     def put(self, request: bytes, sample: int, reply: Reply) -> None:
         text = _REPLY.dump_json(reply, exclude_defaults=True).decode()
@@ -75,6 +84,14 @@ class Cache:
             raise StorageError(f"{self._path} is damaged; delete it, which loses no result") from error
 
 
+def identity_of(model: Model) -> str:
+    """Its name, and a hash of any fields that it adds to every request, since they may hold a secret."""
+    if not (added := getattr(model, "_extra_body", None)):
+        return model.name
+    digest = hashlib.sha256(json.dumps(added, sort_keys=True, default=repr).encode()).hexdigest()
+    return f"{model.name} (extra_body {digest[:8]})"
+
+
 class CachedModel:
     """Answers from `cache` what was asked before under the same `scope`, at its original usage.
 
@@ -85,7 +102,9 @@ class CachedModel:
     def __init__(self, model: Model, cache: Cache, scope: Sequence[str]) -> None:
         self.name, self.max_retries = model.name, model.max_retries
         self._model, self._cache, self._scope = model, cache, scope
+        self._identity = identity_of(model)
         self._taken: set[tuple[bytes, int]] = set()
+        self._replays: dict[int, asyncio.Event] = {}
 
     @property
     def can_prefill(self) -> bool:
@@ -95,8 +114,9 @@ class CachedModel:
         key = self._key(request)
         slot = next((key, sample) for sample in itertools.count() if (key, sample) not in self._taken)
         self._taken.add(slot)
-        if reply := self._cache.get(*slot):
-            return reply
+        if stored := self._cache.get(*slot):
+            await self._turn_of(stored.arrival)
+            return stored.reply
         try:
             reply = await self._model.complete(request)
         except BaseException:
@@ -105,8 +125,22 @@ class CachedModel:
         self._cache.put(*slot, reply)
         return reply
 
+    async def _turn_of(self, arrival: int) -> None:
+        """Requests sent together get their replies in the order in which those first came.
+
+        A search that races them then takes the same course. Answered at once, they would also free their
+        share of the budget for requests that were never sent.
+        """
+        if not self._replays:
+            asyncio.get_running_loop().call_soon(self._replay)
+        await self._replays.setdefault(arrival, asyncio.Event()).wait()
+
+    def _replay(self) -> None:
+        for arrival in sorted(self._replays):
+            self._replays.pop(arrival).set()
+
     def _key(self, request: Request) -> bytes:
         """Defaults are left out, so that a field added to `Request` does not void the stored replies."""
         given = {f.name: value for f in fields(request) if (value := getattr(request, f.name)) != f.default}
-        text = json.dumps([*self._scope, self.name, given], sort_keys=True, default=dict)
+        text = json.dumps([*self._scope, self._identity, given], sort_keys=True, default=dict)
         return hashlib.sha256(text.encode()).digest()

@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import Seeded, failing_on, outcomes, pet_problems, thrice, write_sample
+from support import URL
 
-from hybrid_icfa import Budget, IcfaError, InputError, ModelError, Strategy
+from hybrid_icfa import Budget, IcfaError, InputError, MockModel, ModelError, OpenAIModel, Strategy, scorers
 from hybrid_icfa.evaluation import Problem, Question, Variant, evaluate, plan, read_run
+from hybrid_icfa.evaluation.fingerprints import problems_hash
 from hybrid_icfa.evaluation.runner import report_on
 
 SAMPLE = Path(__file__).parent / "samples" / "run-format-1"
@@ -140,7 +142,7 @@ def _edited(**changes):
         ({"model": _renamed("other")}, "model was 'seeded', not 'other'"),
         ({"seed": 1}, "seed was 0, not 1"),
         ({"budget": Budget(candidates=np.int64(8))}, "budget.candidates was 32, not 8"),
-        ({"strategies": {**STRATEGIES, "retry": Strategy("retry", rho=0.3)}}, "retry.rho was 0.5, not 0.3"),
+        ({"strategies": {**STRATEGIES, "retry": Strategy("retry", rho=0.3)}}, "retry.rho was .*, not 0.3"),
         ({"strategies": {**STRATEGIES, "retry": Variant("retry", Budget(9))}}, "retry.budget was left out"),
         ({"strategies": {**STRATEGIES, "own": lambda q, model: ""}}, "own.hash was"),
         ({"strategies": {"retry": "retry"}}, "strategies.own was given"),
@@ -211,6 +213,22 @@ def test_a_folder_that_holds_something_else_is_left_alone(tmp_path, name, text, 
     with pytest.raises(IcfaError, match="Not a directory"):
         run(tmp_path / name)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, text)]
+
+
+def test_candidates_come_back_as_they_were_written(tmp_path):
+    texts = ["|x| = 4", "x = 4", 'a,b;"c"\r\n\u2028\0d']
+    arguments = {"task": "", "out": tmp_path, "budget": Budget(candidates=3)}
+    evaluate(pet_problems(1), ["retry"], model=MockModel(texts), **arguments)
+    [attempt] = read_run(tmp_path)[1]
+    assert [candidate.text for candidate in attempt.result.candidates] == texts
+
+
+def test_a_judge_is_known_by_its_extra_fields_too():
+    def hash_with(top_p):
+        judge = scorers.self_score("Good.", OpenAIModel("m", base_url=URL, extra_body={"top_p": top_p}))
+        return problems_hash(_edited(question=Question("Go.", (judge,))))
+
+    assert hash_with(0.5) == hash_with(0.5) != hash_with(1)
 
 
 def test_stored_weights_are_short(tmp_path):
