@@ -45,7 +45,8 @@ def focus_weights(
     if not scored.any():
         return Focused(np.full(values.size, 1 / values.size), 0.0, float(values.size))
 
-    gaps = values[scored] - values[scored].max()
+    gaps = values[scored]
+    gaps -= gaps.max()
     beta = largest_beta(gaps, rho * gaps.size, beta_max)
     if step is not None:
         beta = last_step_below(beta, step)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hybrid_icfa import InputError, focus_weights
+from hybrid_icfa.focusing import ess as solver
 
 # Cubes are skewed, which a sign error cannot hide behind; small integers give ties and shift exactly.
 batches = st.lists(st.integers(-20, 60).map(lambda n: float(n**3)), min_size=1, max_size=40).map(np.array)
@@ -69,6 +70,20 @@ def test_fixed_steps_stop_where_the_papers_loop_does(seed):
     while ess(np.exp((steps + 1) * 0.05 * scores)) >= 8:
         steps += 1
     assert focus_weights(scores, step=0.05).beta == pytest.approx(steps * 0.05)
+
+
+@given(batches, scales, rhos)
+def test_no_larger_beta_holds_the_floor_unless_it_changes_nothing(scores, scale, rho):
+    focused = focus_weights(scores * scale, rho)
+    at_the_limit = max(rho * len(scores), (scores == scores.max()).sum())
+    assert focused.ess == pytest.approx(at_the_limit, rel=1e-8)
+
+
+def test_a_large_batch_takes_few_passes(monkeypatch):
+    passes, ess_at = [], solver._ess_at
+    monkeypatch.setattr(solver, "_ess_at", lambda beta, gaps: passes.append(beta) or ess_at(beta, gaps))
+    assert focus_weights(np.random.default_rng(0).exponential(size=50_000)).ess == pytest.approx(25_000)
+    assert len(passes) <= 12
 
 
 def test_beta_max_caps_beta():
