@@ -1,7 +1,7 @@
 """`hybrid-icfa calibrate`: measures scorers on labelled candidates, and fits how far to trust them."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +15,18 @@ from typer import Argument, Option
 
 from hybrid_icfa import scorers
 from hybrid_icfa.cli import options
+from hybrid_icfa.cli.labelled import score_labelled
 from hybrid_icfa.cli.loading import load_model, load_scorer
 from hybrid_icfa.cli.options import SCORERS, option
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.evaluation.labelled import LabelledText, read_labelled
+from hybrid_icfa.evaluation.labelled import read_labelled
+from hybrid_icfa.evaluation.report.files import replacing
 from hybrid_icfa.scorers.auroc import FEWEST_PROBLEMS
 from hybrid_icfa.scorers.calibration import Calibration, as_json
-from hybrid_icfa.scorers.fitting import Evidence, Labelled, Problem, fit, require_enough
+from hybrid_icfa.scorers.fitting import Evidence, fit, require_enough
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.scorers.panel import Scorer
-from hybrid_icfa.strategies.appraising import appraise
 from hybrid_icfa.terminal import one_line
 
 
@@ -56,16 +57,19 @@ def calibrate(
         require_enough([candidate.correct for problem in problems for candidate in problem])
         if not (chosen or problems[0][0].scores):
             raise InputError(f"{file} has no column of scores; add one, or pass --scorer")
-        if out.is_dir() or not out.parent.is_dir() or (out.exists() and out.samefile(file)):
+        if not out.parent.is_dir() or (out.exists() and (not out.is_file() or out.samefile(file))):
             raise InputError(f"--out must name a file other than the labels, in a folder that exists: {out}")
         if any(map(_needs_model, chosen)):
             judge = load_model(model, base_url)
             chosen = [replace(s, model=s.model or judge) if isinstance(s, Judge) else s for s in chosen]
-        calibration, evidence = fit(run_sync(_scored(problems, chosen)))
+        replies = out.with_name(f"{out.name}.cache.sqlite")
+        calibration, evidence = fit(run_sync(score_labelled(problems, chosen, replies)))
 
     text = as_json(calibration, {name: shown.as_dict() for name, shown in evidence.items()})
     try:
-        out.write_text(text, encoding="utf-8")
+        with replacing(out.resolve()) as draft:
+            draft.write(text)
+        replies.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}") from error
     if as_file:
@@ -82,23 +86,6 @@ def calibrate(
 
 def _needs_model(scorer: Scorer) -> bool:
     return isinstance(scorer, Judge) and scorer.model is None
-
-
-async def _scored(problems: Sequence[Sequence[LabelledText]], chosen: Sequence[Scorer]) -> list[Problem]:
-    if not chosen:
-        return [[Labelled(c.scores, c.correct) for c in problem] for problem in problems]
-    scored: list[Problem] = []
-    warnings: dict[str, None] = {}
-    for problem in problems:
-        appraisal = await appraise(problem[0].task, [candidate.text for candidate in problem], chosen)
-        if clashes := problem[0].scores.keys() & appraisal.verdicts[0].keys():
-            raise InputError(f"{min(clashes)!r} names both a scorer and a column; rename one")
-        warnings |= dict.fromkeys(appraisal.warnings)
-        pairs = zip(problem, appraisal.verdicts, strict=True)
-        scored.append([Labelled({**c.scores, **verdicts}, c.correct) for c, verdicts in pairs])
-    for warning in list(warnings)[:5]:
-        print(f"warning: {one_line(warning)}", file=sys.stderr)
-    return scored
 
 
 def _table(calibration: Calibration, evidence: Mapping[str, Evidence]) -> Table:

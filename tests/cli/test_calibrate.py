@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import URL, bodies, completion
+from support import URL, bodies, completion, refusal
 
 from hybrid_icfa.cli import main
 
@@ -106,3 +106,37 @@ def test_run_and_eval_load_it_and_a_run_folder_keeps_its_content(chat, capsys):
     stored.write_text(json.dumps(FITTED), encoding="utf-8")
     assert main(evaluate) == 2
     assert "calibration" in capsys.readouterr().err
+
+
+def test_a_judge_shows_progress_and_a_failed_request_loses_no_reply(chat, capsys):
+    flags = ["calibrate", "labelled.csv", "--criteria", "Right.", *SERVER]
+    chat.side_effect = lambda request: completion("Score: 5") if chat.call_count < 40 else refusal(401)
+    assert main(flags) == 3
+    said = capsys.readouterr().err
+    assert "Scored 3 of 30 problems." in said
+    assert "The same command goes on" in said
+
+    chat.side_effect = lambda request: completion("Score: 5")
+    assert main(flags) == 0
+    answered = [call for call in chat.calls if call.response.status_code == 200]
+    assert len(answered) == len({(row["problem"], row["text"]) for row in ROWS})
+    assert [path.name for path in Path().glob("*calibration*")] == ["calibration.json"]
+
+
+def test_a_failed_write_leaves_the_old_calibration(monkeypatch, capsys):
+    def full(path, target):
+        raise OSError(28, "No space left on device")
+
+    Path("calibration.json").write_text("old", encoding="utf-8")
+    monkeypatch.setattr(Path, "replace", full)
+    assert main(["calibrate", "labelled.csv"]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert [path.read_text(encoding="utf-8") for path in Path().glob("*calibration*")] == ["old"]
+
+
+def test_a_columns_name_cannot_act_on_the_terminal(capsys):
+    name = "[red]\x1b[2J\ud83d"
+    rows = [{"correct": row["correct"], name: row["reward"]} for row in ROWS]
+    Path("a.json").write_text(json.dumps(rows), encoding="utf-8")
+    assert main(["calibrate", "a.json"]) == 0
+    assert r"[red]\x1b[2J\ud83d" in capsys.readouterr().out

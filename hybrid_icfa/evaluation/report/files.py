@@ -26,9 +26,9 @@ def write_report(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (
-            _replacing(folder / "results.csv") as csv_file,
-            _replacing(folder / "summary.json") as json_file,
-            _replacing(folder / "report.html") as html_file,
+            replacing(folder / "results.csv") as csv_file,
+            replacing(folder / "summary.json") as json_file,
+            replacing(folder / "report.html") as html_file,
             tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as listing,
             tempfile.TemporaryFile("w+", encoding="ascii", dir=folder) as details,
         ):
@@ -46,7 +46,7 @@ def write_report(
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[TextIO]:
+def replacing(path: Path) -> Iterator[TextIO]:
     """A file that takes the place of `path` only once it is whole."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     try:
