@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hybrid_icfa.answers.plain import boxed, stated_answers
-from hybrid_icfa.errors import InputError
+from hybrid_icfa.errors import InputError, missing_extra
 from hybrid_icfa.models.protocol import without_thinking
 
 _SECONDS = 5.0
@@ -55,7 +55,7 @@ math.is_slow = True  # type: ignore[attr-defined]  # so a search waits for it of
 
 def require_extra() -> None:
     if not importlib.util.find_spec("math_verify"):
-        raise InputError('answers.math needs an extra: pip install "hybrid-icfa[math]"')
+        raise missing_extra("math", "answers.math", ImportError("No module named 'math_verify'"))
 
 
 def _bare(text: str) -> str | None:

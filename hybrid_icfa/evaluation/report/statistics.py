@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hybrid_icfa.errors import InputError
+from hybrid_icfa.errors import InputError, missing_extra
 
 CONFIDENCE = 0.95
 # With fewer pairs, even a difference that always has the same sign is chance more than 5% of the time.
@@ -46,9 +46,7 @@ def require_scipy() -> Any:
         import scipy.optimize
         import scipy.special
     except ImportError as error:
-        raise InputError(
-            'a report needs the "eval" extra (scipy is missing): run pip install ".[eval]" in the project'
-        ) from error
+        raise missing_extra("eval", "A report", error) from error
     return scipy
 
 

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from hybrid_icfa.errors import InputError
+from hybrid_icfa.errors import InputError, missing_extra
 from hybrid_icfa.scorers.ifeval.verdicts import share
 from hybrid_icfa.values import Score
 
@@ -43,8 +43,8 @@ def _detectors() -> Any:
     """A factory of our own, since the seed of the library's is global."""
     try:
         from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
-    except ImportError:
-        raise InputError('telling languages apart needs an extra: pip install "hybrid-icfa[eval]"') from None
+    except ImportError as error:
+        raise missing_extra("eval", "Telling languages apart", error) from error
     factory = DetectorFactory()
     factory.load_profile(PROFILES_DIRECTORY)
     factory.set_seed(0)
