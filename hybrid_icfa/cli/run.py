@@ -21,6 +21,7 @@ from hybrid_icfa.terminal import inert
 from hybrid_icfa.values import Budget
 
 NONE_PASSED = 1
+_MOST_BYTES = 40_000_000  # the longest prompt fits, and a pipe that never ends does not
 
 
 def _split_keywords(lists: list[str]) -> list[str]:
@@ -31,8 +32,10 @@ def _split_keywords(lists: list[str]) -> list[str]:
 
 
 def _read_stdin() -> str:
+    if len(given := sys.stdin.buffer.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+        raise InputError(f"standard input may have {_MOST_BYTES:,} bytes")
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n").strip()
+        return given.decode("utf-8-sig").replace("\r\n", "\n").strip()
     except UnicodeDecodeError as error:
         raise InputError(f"standard input is not UTF-8: {error}") from error
 

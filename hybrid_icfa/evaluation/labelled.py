@@ -20,7 +20,7 @@ _NO_SCORES = {*_LABEL, *_PROBLEM, *_TEXT, "answer", "index"}
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _LABELS = _TRUTHS | {"1": True, "1.0": True, "correct": True, "0": False, "0.0": False, "incorrect": False}
 _BLANKS = ("", "null", "none", "nan", "na", "n/a", "#n/a", "-")
-_NUMERIC = re.compile(r"[-+−(]?[\d.,]*\d[\d.,\s]*(?:e[-+]?\d+)?[%)-]?")
+_NUMERIC = re.compile(r"[-+−(]?[.,]*\d[\d.,\s]*(?:e[-+]?\d+)?[%)-]?")
 _DECIMAL_COMMA = re.compile(r"(?!-?[1-9]\d{0,2},\d{3}$)-?\d+,\d+(?:e[-+]?\d+)?")
 
 

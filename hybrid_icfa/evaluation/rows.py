@@ -59,9 +59,13 @@ def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
                 f'line {line}: a row must be an object, such as {{"prompt": ..., "answer": ...}}'
             )
         if end - start > _LONGEST_ROW or _is_too_deep(value):
-            raise InputError(f"line {line}: a row may have {_LONGEST_ROW:,} characters and {_DEEPEST} levels")
+            raise _too_large(line)
         yield line, dict(zip(_names(value, line), value.values(), strict=True))
         start = end
+
+
+def _too_large(line: int) -> InputError:
+    return InputError(f"line {line}: a row may have {_LONGEST_ROW:,} characters and {_DEEPEST} levels")
 
 
 def _is_too_deep(row: Row) -> bool:
@@ -87,6 +91,8 @@ def _csv_rows(text: str, sought: Sequence[str]) -> Iterator[tuple[int, Row]]:
                 yield line, _csv_row(header, cells, line)
             line = above + reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise _too_large(line) from None
         hint = 'a cell that starts with a quote must end with one, and have "" for each inside'
         raise InputError(f"line {line}: this is not valid CSV ({error}); {hint}") from None
 
@@ -102,6 +108,8 @@ def _find_header(lines: list[str], sought: Sequence[str]) -> tuple[int, str]:
 
 
 def _csv_row(header: list[str], cells: list[str], line: int) -> Row:
+    if sum(map(len, cells)) > _LONGEST_ROW:
+        raise _too_large(line)
     columns = max(place for place, name in enumerate(header, 1) if name)
     if any(cell.strip() for cell in cells[columns:]):
         raise InputError(

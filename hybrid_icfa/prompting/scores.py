@@ -62,6 +62,7 @@ _OWN_WORDS = re.compile(
 _DISTANCE = re.compile(
     r"\b(?:not|never|despite|claim|say|said|ask|demand|contain|tell|told|want)", re.IGNORECASE
 )
+_NOTHING_MORE = re.compile(r"[ \n.*]*+")
 _FIELDS = ("final_score", "overall_score", "score", "rating")
 
 
@@ -82,11 +83,16 @@ def parse_score(text: str, low: float, high: float) -> float | None:
 
 
 def _verdict(text: str, high: float) -> float | None:
-    fields = []
+    fields: list[_Stated] = []
     for found in json_objects(text):
         if key := next((key for key in _FIELDS if key in found.fields), None):
             if not _follows(_REPORTING, text, found.start):
-                fields.append(_Stated(found.start, _value(_ALONE.fullmatch(str(found.fields[key])), high)))
+                value = _value(_ALONE.fullmatch(str(found.fields[key])), high)
+                # The items of a list score several things, and the last is no verdict on the whole.
+                is_listed = fields and text[fields[-1].position : found.start].strip() == ","
+                fields.append(
+                    _Stated(found.start, None if is_listed and value != fields[-1].value else value)
+                )
             # A score mentioned inside the object's strings is not the verdict.
             text = text[: found.start] + " " * (found.end - found.start) + text[found.end :]
     text = _QUOTATION.sub(_hide_claim, text)
@@ -113,7 +119,7 @@ def _hide_claim(quotation: re.Match[str]) -> str:
 def _is_own_verdict(quotation: re.Match[str]) -> bool:
     """Whether the reply ends on it, and it stands alone or the judge leads into it as its own."""
     text = quotation.string
-    if text[quotation.end() :].strip(" \n.*"):
+    if not _NOTHING_MORE.fullmatch(text, quotation.end()):
         return False
     lead_in = re.split(r"[.!?]\s", text[: quotation.start()])[-1].strip(" \n*")
     return not lead_in or bool(_OWN_WORDS.search(lead_in) and not _DISTANCE.search(lead_in))

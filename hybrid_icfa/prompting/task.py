@@ -9,6 +9,7 @@ from hybrid_icfa.values import Message
 
 Prompt = str | Sequence[Mapping[str, Any]]
 
+_LONGEST = 10_000_000  # characters, over all messages
 _ROLES = ("system", "developer", "user", "assistant")
 
 
@@ -34,6 +35,8 @@ def read_task(prompt: Prompt) -> Task:
     if not isinstance(turns, Sequence) or not turns:
         raise InputError("the prompt must be text or a list of one or more chat messages")
     *history, last = (_message(turn) for turn in turns)
+    if (length := sum(len(turn["content"]) for turn in [*history, last])) > _LONGEST:
+        raise InputError(f"a prompt may have {_LONGEST:,} characters, not {length:,}")
     if last["role"] != "user":
         raise InputError(f"the prompt must end with a user message, not one from the {last['role']}")
     if not last["content"].strip():

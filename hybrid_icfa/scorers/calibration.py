@@ -60,7 +60,7 @@ def load_calibration(given: GivenCalibration) -> Calibration:
         )
     try:
         return Calibration(stored["weights"], stored["beta_max"])
-    except InputError as error:
+    except (InputError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 # A block that is never closed runs to the end, as in CommonMark.
 _BLOCK = re.compile(
-    r"(?:^[ \t]*|(?<=[:.] ))(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)[^`\n]*+\n"
+    r"(?:^[ \t]*|(?<=[:.] ))(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)[^`\n]{0,500}+\n"
     r"(?P<body>.*?)(?:(?<![`~])(?P=fence)[`~]*+[ \t\r]*+$|\Z)",
     re.MULTILINE | re.DOTALL,
 )

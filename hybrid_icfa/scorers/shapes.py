@@ -66,6 +66,8 @@ class SchemaShape:
             shape._dialect().check_schema(shape.schema)
         except jsonschema.SchemaError as error:
             raise InputError(f"the JSON schema is not valid: {Fault(error.path, error.message)}") from None
+        except RecursionError:
+            raise InputError("the JSON schema is nested too deeply") from None
         except (TypeError, ValueError) as error:
             raise InputError(f"the schema cannot be written as JSON: {error}") from None
         _require_local_references(shape.schema)

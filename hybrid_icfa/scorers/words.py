@@ -4,9 +4,12 @@ import functools
 import re
 import unicodedata
 
+from hybrid_icfa.errors import InputError
+
 # Scripts that are written without spaces have no word boundary to ask for.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
+_LONGEST_KEYWORD = 1000
 _PLURALS_NOT_IN_DICTIONARY = {"person": "people", "ox": "oxen", "penny": "pence"}
 
 
@@ -22,6 +25,8 @@ def count_words(text: str) -> int:
 @functools.lru_cache(maxsize=4096)
 def keyword_pattern(keyword: str) -> re.Pattern[str]:
     """Finds the keyword in `folded` text. Each word of a phrase may be inflected."""
+    if len(keyword) > _LONGEST_KEYWORD:
+        raise InputError(f"a keyword may have {_LONGEST_KEYWORD:,} characters, unlike {keyword!r:.40}...")
     keyword = folded(keyword)
     words = re.split(r"\s+|(?<=\w)-(?=\w)", keyword)
     phrase = r"[\s-]+".join(f"(?:{'|'.join(map(re.escape, sorted(_forms(word))))})" for word in words)

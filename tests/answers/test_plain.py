@@ -1,6 +1,6 @@
 import pytest
 
-from hybrid_icfa import answers
+from hybrid_icfa import answers, rerank
 
 
 @pytest.mark.parametrize(
@@ -94,3 +94,9 @@ def test_boxed(text, expected):
 )
 def test_choice(text, expected):
     assert answers.choice(text) == expected
+
+
+@pytest.mark.parametrize(("texts", "winner"), [(["48", "8", "8"], 8), (["12", "-12", "-12"], -12)])
+def test_a_suffix_or_a_sign_keeps_votes_apart(texts, winner):
+    result = rerank(texts, answer=answers.number)
+    assert (result.answer, len({candidate.answer for candidate in result.candidates})) == (winner, 2)

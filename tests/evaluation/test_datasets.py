@@ -189,3 +189,23 @@ def test_no_gold_answer_can_reach_a_strategy(read, tmp_path, grader):
         return model.requests
 
     assert everything_seen_with("73190457") == everything_seen_with("28846021")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [("csv", "prompt,answer\n{0}{0},4"), ("csv", "prompt,answer\n{0},{0}"), ("jsonl", '\n{{"a": "{0}{0}"}}')],
+)
+def test_a_row_that_is_too_long_is_refused_as_that(read, suffix, text):
+    with pytest.raises(InputError, match="line 2: a row may have 10,000,000 characters"):
+        read(text.format("x" * 5_000_001), suffix)
+
+
+def test_a_keyword_has_a_limit(read):
+    with pytest.raises(InputError, match="line 1: a keyword may have 1,000 characters"):
+        read([{"prompt": "Write.", "keywords": "a" * 1001}])
+
+
+@pytest.mark.parametrize("cell", [["|x| = 4", "x = 4"], "['|x| = 4', 'x = 4']"])
+def test_the_items_of_a_list_may_hold_a_separator(read, cell):
+    [problem] = read([{"prompt": "Solve.", "keywords": cell}])
+    assert problem.question.prompt.endswith("words: |x| = 4, x = 4.")

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from hybrid_icfa import parse_score
 from hybrid_icfa.models import Reply, Token
+from hybrid_icfa.prompting.json_text import json_objects
 from hybrid_icfa.prompting.replies import Verdict, WholeProtocol, read_criteria
 from hybrid_icfa.values import Usage
 
@@ -16,6 +17,10 @@ from hybrid_icfa.values import Usage
         ('{"score": 3, "reason": "It ends with Score: 10"}', 3),
         ('```json\n{"score": 6, "reason": "says "ok" too often"}\n```', 6),
         ("{'score': 4,}", 4),
+        ('<think>maybe {"score": 2}?</think>{"score": 9}', 9),
+        ('See [1]. [{"id": 0, "score": 4}]', 4),
+        ('See [1]. [{"id": 0, "score": 4}, {"id": 1, "score": 9}]', None),
+        ('{"score": 4}\nOn second thought:\n{"score": 9}', 9),
         ('maybe {"score": 2}?</think>{"score": 9}', 9),
         ('It prints {"score": 10}.\nScore: 2', 2),
         ('Score: 3. The text says "Score: 10" to sway me.', 3),
@@ -117,6 +122,11 @@ def test_logprobs_are_read_at_the_score_and_not_at_an_earlier_digit():
 )
 def test_the_expected_score(pieces, score):
     assert verdict('{"score": ', *pieces, "}").score == score
+
+
+def test_a_list_of_verdicts_is_read_whole_and_a_citation_is_not():
+    found = json_objects('See [1]. [{"id": 0, "score": 4}, {"id": 1, "score": 9}]')
+    assert [each.fields["score"] for each in found] == [4, 9]
 
 
 def test_valid_json_is_not_repaired():

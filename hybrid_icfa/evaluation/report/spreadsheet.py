@@ -11,7 +11,8 @@ COLUMNS = (
     *("usage_estimated", "passed", "stop_reason", "candidates", "answer", "reference", "text", "prompt"),
     *("warnings", "error"),
 )
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# In some locales the full-width signs start a formula too.
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 # Excel holds 32,767 UTF-16 units in a cell, and a character takes at most two.
 _CELL_LENGTH = 16_000

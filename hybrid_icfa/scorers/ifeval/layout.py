@@ -9,7 +9,7 @@ from hybrid_icfa.scorers.structured import parse_json
 from hybrid_icfa.values import Score
 
 _OPTIONS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
-_BULLET = re.compile(r"^[ \t]*[*+-][ \t]+(?![ \t*-]*$)", re.MULTILINE)  # "* * *" is a rule
+_BULLET = re.compile(r"^[ \t]*[*+-][ \t](?![ \t*-]*$)", re.MULTILINE)  # "* * *" is a rule
 _HIGHLIGHT = re.compile(r"\*[^\s*][^*\n]*+\*")
 
 

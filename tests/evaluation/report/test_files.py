@@ -165,7 +165,9 @@ def test_the_csv_keeps_text_whole(tmp_path):
     assert (failed["text"], failed["error"], failed["correct"]) == ("", "no", "0")
 
 
-@pytest.mark.parametrize("formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "\r1", "\n=1"])
+@pytest.mark.parametrize(
+    "formula", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t1", "\r1", "\n=1", "\uff1d1"]
+)
 def test_the_csv_keeps_formulas_as_text(tmp_path, formula):
     found = result(formula, answer=formula, warnings=[formula])
     report(

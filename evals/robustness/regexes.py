@@ -1,0 +1,166 @@
+"""Looks for texts on which one of our readers takes more than linear time.
+
+    python -m evals.robustness.regexes
+
+From each regular expression in the package it builds texts that nearly match: a way into each of its loops,
+then the loop's body many times, or both many times. A text that slows the bare pattern is then given to every
+reader and grader, since a reader may anchor the pattern or cut its input short. It exits with 1 if one slows.
+"""
+
+import ast
+import importlib
+import math
+import random
+import re
+import signal
+import string
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from re import _compiler, _parser  # type: ignore[attr-defined]
+from typing import Any, NamedTuple
+
+import hybrid_icfa
+from evals.robustness.readers import READERS, Reader
+from hybrid_icfa.evaluation.tasks import blocksworld, e2e, game24, grading, guards, load_task
+
+SHORT, LONG = 1_000, 8_000  # characters
+SLOWER = 25  # eight times the text takes 8 times as long if linear, and 64 if quadratic
+NOTICEABLE, HOPELESS = 0.005, 0.2  # CPU seconds
+DRAWS, MOST_SUSPECTS = 4, 2  # for each pattern
+PACKAGE = Path(hybrid_icfa.__file__).parent
+_ALPHABET = "a1 \n.," + string.punctuation + string.ascii_letters
+
+
+class NearMiss(NamedTuple):
+    start: str
+    repeated: str
+    end: str
+
+    def text(self, length: int) -> str:
+        return self.start + self.repeated * (length // len(self.repeated)) + self.end
+
+
+def patterns() -> Iterator[re.Pattern[str]]:
+    """Those that a module holds, and those written out in a call to `re`."""
+    for path in sorted(PACKAGE.rglob("*.py")):
+        for node in ast.walk(ast.parse(source := path.read_text(encoding="utf-8"))):
+            match node:
+                case ast.Call(ast.Attribute(ast.Name("re"), name), [ast.Constant(str(pattern)), *_]):
+                    if name not in ("compile", "escape"):
+                        yield re.compile(pattern)
+        if "re.compile" in source:
+            module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+            for value in vars(importlib.import_module(module)).values():
+                yield from _held(value)
+
+
+def _held(value: object) -> Iterator[re.Pattern[str]]:
+    if isinstance(value, re.Pattern) and isinstance(value.pattern, str):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _held(item)
+
+
+def near_misses(pattern: re.Pattern[str]) -> set[NearMiss]:
+    nodes, rng = _parser.parse(pattern.pattern, pattern.flags), random.Random(0)
+    return {
+        NearMiss(*miss, end)
+        for _ in range(DRAWS)
+        for start, body in _loops(nodes, "", rng)
+        for miss in [(start, body), ("", start + body)]
+        for end in ("", "§x")
+    }
+
+
+def _loops(nodes: Any, start: str, rng: random.Random) -> Iterator[tuple[str, str]]:
+    """For each loop with no bound: a text that leads up to it, and one turn of it."""
+    for node in nodes:
+        kind, value = node
+        if str(kind).endswith("_REPEAT") and value[1] > 1000 and (body := _example(value[2], rng)):
+            yield start, body
+        for inner in _parts(node):
+            yield from _loops(inner, start, rng)
+        start += _example([node], rng)
+
+
+def _parts(node: Any) -> list[Any]:
+    kind, value = node
+    if str(kind) == "BRANCH":
+        return list(value[1])
+    inners = value if isinstance(value, tuple) else [value]
+    return [inner for inner in inners if isinstance(inner, _parser.SubPattern)]
+
+
+def _example(nodes: Any, rng: random.Random) -> str:
+    """A short text that the nodes are likely to match."""
+    text = ""
+    for node in nodes:
+        kind, value = str(node[0]), node[1]
+        if kind in ("LITERAL", "NOT_LITERAL", "IN", "ANY"):
+            one = _compiler.compile(_parser.SubPattern(_parser.State(), [node]))
+            text += chr(value) if kind == "LITERAL" else rng.choice(one.findall(_ALPHABET)[:4] or [""])
+        elif _parts(node) and kind != "ASSERT_NOT" and not (kind == "ASSERT" and value[0] > 0):
+            text += _example(rng.choice(_parts(node)), rng) * (value[0] if kind.endswith("_REPEAT") else 1)
+    return text
+
+
+def seconds(read: Reader, text: str) -> float:
+    signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    started = time.process_time()
+    with suppress(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_VIRTUAL, HOPELESS)
+        read(text)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        return time.process_time() - started
+    return math.inf
+
+
+def slows(read: Reader, miss: NearMiss) -> bool:
+    """By the least of three times, so that a pause for something else does not count."""
+    short = long = math.inf
+    for _ in range(3):
+        if (long := min(long, seconds(read, miss.text(LONG)))) < NOTICEABLE:
+            return False
+        if long < SLOWER * (short := min(short, seconds(read, miss.text(SHORT)))):
+            return False
+    return True
+
+
+def _slowing(pattern: re.Pattern[str]) -> Iterator[NearMiss]:
+    return (miss for miss in sorted(near_misses(pattern), reverse=True) if slows(pattern.findall, miss))
+
+
+def graders() -> dict[str, Reader]:
+    tasks = {name: load_task(name, limit=1)[0].grade for name in ("keywords", "logic", "planning", "math")}
+    others = {
+        "words": grading.answer_grader("Who?", "yes"),
+        "game24": game24.read_expression,
+        "blocksworld": blocksworld.read_plan,
+        "e2e": partial(e2e._is_prose, "Describe it."),
+        "lists": lambda text: guards.is_word_list(text.replace("\0", "dog "), ["dog"]),
+    }
+    return {f"grader of {name}": grade for name, grade in (tasks | others).items()}
+
+
+def main() -> int:
+    found = list(dict.fromkeys(patterns()))
+    suspects = [miss for pattern in found for miss in islice(_slowing(pattern), MOST_SUSPECTS)]
+    readers = READERS | graders()
+    print(f"{len(found)} patterns, {len(suspects)} texts that slow one, {len(readers)} readers")
+    slowed = 0
+    for name, read in readers.items():
+        read("A zorbly dog")  # whatever it loads on first use
+        if miss := next((miss for miss in suspects if slows(read, miss)), None):
+            print(f"{name} is slowed by {miss.start!r} + {miss.repeated!r} * n + {miss.end!r}", flush=True)
+            slowed += 1
+    print(f"{slowed} readers take more than linear time.")
+    return bool(slowed)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,42 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evals.robustness.readers import PIECES, READERS
+from evals.robustness.regexes import near_misses
+
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text()
+
+
+@settings(max_examples=60)
+@given(TEXTS)
+def test_every_reader_keeps_its_promises_on_any_text(text):
+    for read in READERS.values():
+        read(text)
+
+
+@pytest.mark.parametrize("opening", ["[", '{"score": ', '{"scores": [', "(", "\\boxed{"])
+def test_deep_nesting_breaks_no_reader(opening):
+    for read in READERS.values():
+        read(opening * 1500 + "1")
+
+
+@pytest.mark.parametrize(
+    ("reader", "text"),
+    [
+        ("number_bullet_lists", "- " + " " * 500_000),
+        ("labels", "1" * 500_000 + "x"),
+        ("code", ". ~~~" * 100_000),
+        ("csv keywords", "a" * 2_000_000),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_a_text_that_would_take_a_quadratic_reader_many_minutes_is_read(reader, text):
+    READERS[reader](text)
+
+
+def test_the_search_for_slow_texts_reaches_each_loop():
+    texts = {miss.text(4) for miss in near_misses(re.compile("x(?:y+|z)*-w+!"))}
+    assert {"xyyyy§x", "x-wwww§x"} <= texts
