@@ -19,21 +19,43 @@ _NO_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0"}
 _CONNECT_SECONDS = 10
 
 
+class _Connection:
+    """A process has one, so runs that overlap share it, and the last to leave ends it.
+
+    Otherwise Ray would start a cluster for the run that was left, with none of the precautions below.
+    """
+
+    def __init__(self) -> None:
+        # Ray's processes end with the thread that started them. Having only one also serves as a lock.
+        self.thread = ThreadPoolExecutor(max_workers=1)
+        self._runs: set[object] = set()
+        self._is_ours = False
+
+    def enter(self, run: object) -> None:
+        self._runs.add(run)
+        if not ray.is_initialized():
+            self._is_ours = True
+            _connect()
+
+    def leave(self, run: object) -> None:
+        self._runs.discard(run)
+        if self._is_ours and not self._runs:
+            self._is_ours = False
+            ray.shutdown()
+
+
+_connection = _Connection()
+
+
 @asynccontextmanager
 async def connected() -> AsyncIterator[None]:
     """To the cluster that this process has joined, else the one at `RAY_ADDRESS`, else a new one."""
-    if ray.is_initialized():
-        yield
-        return
-    # Ray's processes end with the thread that started them, so this one lasts as long as they must.
-    thread = ThreadPoolExecutor(max_workers=1)
+    loop, run = asyncio.get_running_loop(), object()
     try:
-        await asyncio.wrap_future(thread.submit(_connect))
+        await loop.run_in_executor(_connection.thread, _connection.enter, run)
         yield
     finally:
-        stopped = thread.submit(ray.shutdown)
-        thread.shutdown(wait=False)
-        await asyncio.shield(asyncio.wrap_future(stopped))
+        await asyncio.shield(loop.run_in_executor(_connection.thread, _connection.leave, run))
 
 
 def _connect() -> None:
@@ -58,10 +80,11 @@ def _join(address: str) -> None:
 
 
 def _start_local() -> None:
-    """Left to itself, Ray listens on every interface, and asks cloud metadata services where it is.
+    """Left to itself, Ray listens on every interface, and finds its IP by the route to a public DNS server.
 
-    Its dashboard process does the asking, even with the dashboard and usage reports off, and no setting
-    leaves that process out. If a release of Ray moves what is patched here, nothing is started.
+    Its dashboard process also asks cloud metadata services where it is, even with the dashboard and usage
+    reports off, and no setting leaves that process out. If a release of Ray moves what is patched here,
+    nothing is started.
     """
     with (
         patch.dict(os.environ, _LOOPBACK_ONLY | _NO_REPORTS),

@@ -35,7 +35,6 @@ def has_pet(text):
 
 @pytest.fixture(scope="module", autouse=True)
 def logs():
-
     settings = {"RAY_ADDRESS": "", "RAY_OVERRIDE_RESOURCES": '{"CPU": 2}', "RAY_AUTH_TOKEN": "of-the-tests"}
     with pytest.MonkeyPatch.context() as patch, asyncio.Runner() as runner:
         for name, value in settings.items():
