@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import gguf
 import llguidance
-import llguidance.numpy
 import numpy as np
 from jinja2.sandbox import SandboxedEnvironment
 from numpy.typing import NDArray
@@ -45,7 +44,6 @@ class Vocabulary:
         self._tokenizer.add_special_tokens(sorted(control))
         self._template = SandboxedEnvironment().from_string(template)
         self._guide = llguidance.LLTokenizer(self._tokenizer.to_str(), eos_token=end)
-        self._executor = llguidance.LLExecutor()
         self._compiled = lru_cache(256)(self._compile)
         self.ends = frozenset(ids[name] for name in _END_TOKENS)
         self.pieces = [b"" if name in control else self._guide.decode_bytes([ids[name]]) for name in names]
@@ -58,7 +56,7 @@ class Vocabulary:
         return self._template.render(messages=messages, add_generation_prompt=True)
 
     def encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode_batch_fast([text])[0].ids  # only the batch calls release the GIL
+        return self._tokenizer.encode(text).ids
 
     def matcher(self, schema: Mapping[str, object]) -> llguidance.LLMatcher:
         options = {"whitespace_pattern": _SPACE, "lenient": True}
@@ -70,9 +68,7 @@ class Vocabulary:
             raise ValueError(f"the schema cannot be enforced: {matcher.get_error()}")
         return matcher
 
-    def bitmask(self, matchers: Sequence[llguidance.LLMatcher]) -> NDArray[np.int32]:
-        """A row for each matcher, with a bit set for each token that may come next."""
-        bitmask = llguidance.numpy.allocate_token_bitmask(len(matchers), len(self.pieces))
-        rows = [(matcher, row) for row, matcher in enumerate(matchers)]
-        llguidance.numpy.fill_next_token_bitmask_par(self._executor, rows, bitmask)
-        return bitmask
+    def allowed(self, matcher: llguidance.LLMatcher) -> NDArray[np.uint8]:
+        """For each token, whether it may come next."""
+        bits = np.frombuffer(matcher.compute_bitmask(), np.uint8)
+        return np.unpackbits(bits, count=len(self.pieces), bitorder="little")

@@ -10,11 +10,14 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import AliasChoices, BaseModel, Field
 
-from evals.gpu_server.engine import TOP_LOGPROBS, Engine, Job
-from evals.gpu_server.sampling import MIN_P, TOP_K, TOP_P
-from evals.gpu_server.vocabulary import Vocabulary
+from evals.batch_server.engine import Engine, Job
+from evals.batch_server.sampling import MIN_P, TOP_K, TOP_P
+from evals.batch_server.vocabulary import Vocabulary
 
 Json = dict[str, Any]
+
+TOP_LOGPROBS = 20
+_UNLIKELY = -9999.0  # OpenAI's mark for a token outside the likeliest
 
 
 class _Part(BaseModel):
@@ -65,7 +68,7 @@ class Api:
         self.app.router.add_post("/v1/responses", self._responses)
 
     async def _models(self, _: web.Request) -> web.Response:
-        load = {"running": len(self._engine.running), "waiting": len(self._engine.waiting)}
+        load = {"running": len(self._engine.running), "computed": self._engine.computed}
         return web.json_response({"object": "list", "data": [{"id": self._name, "object": "model", **load}]})
 
     async def _chat(self, request: web.Request) -> web.Response:
@@ -103,7 +106,7 @@ class Api:
     async def _generate(self, body: Json) -> tuple[_Chat, list[Job]]:
         chat = _Chat.model_validate({name: value for name, value in body.items() if value is not None})
         text = self._vocabulary.prompt([message.plain() for message in chat.messages])
-        prompt = await asyncio.to_thread(self._vocabulary.encode, text)
+        prompt = self._vocabulary.encode(text)
         if len(prompt) >= self._engine.context:
             raise ValueError(f"{len(prompt)} prompt tokens exceed the context length, {self._engine.context}")
         stops = tuple(s.encode() for s in ([chat.stop] if isinstance(chat.stop, str) else chat.stop) if s)
@@ -116,7 +119,6 @@ class Api:
                 Random(f"{chat.seed} {index}"),
                 stops,
                 matcher=self._vocabulary.matcher(schema) if schema else None,
-                logprobs=[] if chat.logprobs else None,
             )
             for index in range(chat.n)
         ]
@@ -127,9 +129,12 @@ class Api:
         """The model's own, before any sampling rule or grammar, and without a stop string's tokens."""
         hidden = len(self._vocabulary.encode(job.stopped_by.decode())) if job.stopped_by else 0
         entries = []
-        for tokens, logprobs in job.logprobs[: -hidden or None]:
-            pairs = zip(tokens[: top + 1].tolist(), logprobs.tolist(), strict=False)
-            chosen, *likeliest = (self._spellings[token] | {"logprob": logprob} for token, logprob in pairs)
+        for token, options in list(zip(job.tokens, job.options, strict=True))[: -hidden or None]:
+            logprobs = dict(zip(options.tokens.tolist(), options.logprobs.tolist(), strict=True))
+            chosen, *likeliest = (
+                self._spellings[each] | {"logprob": logprobs.get(each, _UNLIKELY)}
+                for each in [token, *logprobs][: top + 1]
+            )
             entries.append(chosen | {"top_logprobs": likeliest})
         return entries
 

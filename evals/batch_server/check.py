@@ -70,7 +70,7 @@ def _compare(expected: list[Json], actual: list[Json]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m evals.gpu_server.check", description=__doc__)
+    parser = argparse.ArgumentParser("python -m evals.batch_server.check", description=__doc__)
     parser.add_argument("--base-url", required=True)
     parser.add_argument("--model", default="SmolLM2-360M", help="the embedded model to compare with")
     parser.add_argument("--reference", type=Path, help="keeps its replies, for a machine that cannot run it")

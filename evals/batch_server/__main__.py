@@ -1,4 +1,4 @@
-"""Serves a SmolLM2 GGUF file on loopback. It needs torch, triton, aiohttp, tokenizers and llguidance."""
+"""Serves a SmolLM2 GGUF file on loopback. It needs AVX-512, gcc, tokenizers and llguidance."""
 
 import argparse
 import asyncio
@@ -8,13 +8,12 @@ from typing import Any
 
 import gguf
 import numpy as np
-import torch
 from aiohttp import web
 
-from evals.gpu_server.api import Api
-from evals.gpu_server.engine import Engine
-from evals.gpu_server.network import Network
-from evals.gpu_server.vocabulary import Vocabulary
+from evals.batch_server.api import Api
+from evals.batch_server.engine import Engine
+from evals.batch_server.network import Network
+from evals.batch_server.vocabulary import Vocabulary
 
 
 class _Reader(gguf.GGUFReader):
@@ -23,27 +22,23 @@ class _Reader(gguf.GGUFReader):
         return super()._get(*arguments, **options)
 
 
-async def serve(model: Path, port: int, context: int, cache_gb: float, eager: bool) -> None:
+async def serve(model: Path, port: int, context: int, cache_gb: float) -> None:
     file = _Reader(model)
     vocabulary = Vocabulary(file)
-    network = Network(file, "cuda" if torch.cuda.is_available() else "cpu", context, cache_gb * 1e9)
-    if network.device == "cuda" and not eager:
-        network.record_graphs()
+    network = Network(file, context, cache_gb * 1e9)
     engine = Engine(network, vocabulary)
     runner = web.AppRunner(Api(model.stem, engine, vocabulary).app, handler_cancellation=True)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port, backlog=8192).start()
     gc.freeze()  # or every full collection would walk the vocabulary
-    print(f"Serving {model.stem} on {network.device} at http://127.0.0.1:{port}/v1", flush=True)
+    print(f"Serving {model.stem} at http://127.0.0.1:{port}/v1", flush=True)
     await engine.run()
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m evals.gpu_server", description=__doc__)
+    parser = argparse.ArgumentParser("python -m evals.batch_server", description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--port", type=int, default=8000)
     parser.add_argument("--context", type=int, default=8192, help="the most tokens in one sequence")
-    parser.add_argument("--cache-gb", type=float, default=30, help="memory for all sequences together")
-    parser.add_argument("--eager", action="store_true", help="do without CUDA graphs")
-    torch.set_num_threads(1)
+    parser.add_argument("--cache-gb", type=float, default=4, help="memory for all sequences together")
     asyncio.run(serve(**vars(parser.parse_args())))

@@ -1,0 +1,31 @@
+"""llama.cpp's default sampling: top-k, top-p, min-p and only then temperature."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05
+
+
+class Likeliest(NamedTuple):
+    """The top-k next tokens, best first."""
+
+    tokens: np.ndarray
+    logprobs: np.ndarray
+
+
+def likeliest(logits: np.ndarray) -> Likeliest:
+    top = np.argpartition(logits, -TOP_K)[-TOP_K:]
+    top = top[np.argsort(-logits[top], kind="stable")]
+    shifted = logits - logits[top[0]]
+    return Likeliest(top, shifted[top] - np.log(np.exp(shifted).sum()))
+
+
+def sample(options: Likeliest, temperature: float, draw: float) -> int:
+    """The token for a draw from [0, 1). A temperature of 0 takes the likeliest."""
+    if not temperature:
+        return int(options.tokens[0])
+    odds = np.exp(options.logprobs - options.logprobs[0], dtype=np.float64)
+    kept = (odds.cumsum() - odds < TOP_P * odds.sum()) & (odds >= MIN_P)
+    totals = (odds[kept] ** (1 / temperature)).cumsum()
+    return int(options.tokens[totals.searchsorted(draw * totals[-1])])
