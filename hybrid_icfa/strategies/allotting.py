@@ -1,7 +1,7 @@
 """Gives each request to the move that has gained most for its cost, by Thompson sampling."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -23,8 +23,10 @@ class Record(NamedTuple):
     cost: float = 0
 
 
-def track_records(pool: Sequence[Candidate], rounds: Sequence[Round]) -> dict[Move, Record]:
-    """A gain is a new text that beats the average parent of its round."""
+def track_records(
+    pool: Sequence[Candidate], rounds: Sequence[Round], advances: Container[int]
+) -> dict[Move, Record]:
+    """A gain is a new text that beats the average parent of its round, or one of the `advances`."""
     scores = np.array([candidate.score or 0 for candidate in pool])
     bars = [scores[: len(round.weights)] @ round.weights for round in rounds]
     request = fmean(candidate.cost for candidate in pool) or 1
@@ -34,6 +36,7 @@ def track_records(pool: Sequence[Candidate], rounds: Sequence[Round]) -> dict[Mo
         copies[candidate.text] += 1
         if candidate.round:
             gained = copies[candidate.text] == 1 and score > bars[candidate.round - 1] + 1e-6
+            gained = gained or candidate.id in advances
             gains, cost = records.get(candidate.move, Record())
             is_copy = candidate.parent is not None and candidate.text == pool[candidate.parent].text
             cost += candidate.cost / request * (_COPY_PENALTY if is_copy else 1)

@@ -17,12 +17,12 @@ from hybrid_icfa.strategies.baselines import one_reply, self_refine
 from hybrid_icfa.strategies.judging import judge_contenders
 from hybrid_icfa.strategies.loop import focusing_loop
 from hybrid_icfa.strategies.outcome import conclude
+from hybrid_icfa.strategies.scoring import score_pool
 from hybrid_icfa.strategies.search import Progress, Search
 from hybrid_icfa.strategies.settings import BLIND, PROMPTED, Strategy, calibration_of
 from hybrid_icfa.strategies.single import single_reply
 from hybrid_icfa.strategies.suspicion import warn_of_small_judges
 from hybrid_icfa.strategies.watching import Watcher, watched
-from hybrid_icfa.strategies.writing import score_pool
 from hybrid_icfa.values import AnswerReader, Budget, Result, Score
 
 _DEFAULT_BUDGET = Budget()

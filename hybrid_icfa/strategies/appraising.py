@@ -8,9 +8,9 @@ from hybrid_icfa.prompting.task import Task
 from hybrid_icfa.scorers.ensemble import Verdicts
 from hybrid_icfa.scorers.panel import Scorer
 from hybrid_icfa.strategies.judging import judge_each
+from hybrid_icfa.strategies.scoring import score_pool
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.settings import Strategy
-from hybrid_icfa.strategies.writing import score_pool
 from hybrid_icfa.values import Budget, Usage
 
 

@@ -3,7 +3,7 @@
 fresh    The task alone.
 hint     The task, and what the checks said of a parent, which is not shown.
 refine   The parent is shown as the model's own reply, and a better one is asked for.
-regrow   The model goes on from a good start of the parent, and is told what that start lacks.
+regrow   The model goes on from a good start of any earlier text, and is told what that start lacks.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from hybrid_icfa.scorers.ensemble import Verdicts
 from hybrid_icfa.strategies.allotting import ranked, track_records
 from hybrid_icfa.strategies.choosing import contenders, draw_parents
 from hybrid_icfa.strategies.orders import FRESH, Order
-from hybrid_icfa.strategies.regrow import draw_prefix, good_prefixes
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.settings import is_independent
 from hybrid_icfa.strategies.stopping import is_open_ended
@@ -34,18 +33,19 @@ async def plan_round(search: Search, size: int) -> list[Order]:
     parents = draw_parents(pool, size, search.rng)
     if strategy.name == "prompted":
         return [_refine(parent, pool) or FRESH for parent in parents]
-    records = track_records(pool, search.rounds)
+    if search.can_regrow:
+        await search.regrowth.catch_up(search.panel, strategy)
+    records = track_records(pool, search.rounds, search.regrowth.advances)
     return [
-        await _first_possible(search, ranked(strategy.moves, records, search.rng), parent)
-        for parent in parents
+        _first_possible(search, ranked(strategy.moves, records, search.rng), parent) for parent in parents
     ]
 
 
-async def _first_possible(search: Search, moves: Sequence[Move], parent: Candidate) -> Order:
+def _first_possible(search: Search, moves: Sequence[Move], parent: Candidate) -> Order:
     for move in moves:
         match move:
             case "regrow":
-                order = await _regrow(search, parent)
+                order = _regrow(search)
             case "refine":
                 order = _refine(parent, search.weighted)
             case "hint":
@@ -68,15 +68,11 @@ def _refine(parent: Candidate, pool: Sequence[Candidate]) -> Order | None:
     return None if parent.cut_off or nothing_to_go_on else Order("refine", parent, feedback)
 
 
-async def _regrow(search: Search, parent: Candidate) -> Order | None:
-    if not getattr(search.model, "can_prefill", False):
+def _regrow(search: Search) -> Order | None:
+    if not (start := search.can_regrow and search.regrowth.draw(search.strategy, search.rng)):
         return None
-    if parent.text not in search.prefixes:
-        search.prefixes[parent.text] = await good_prefixes(parent.text, search.panel)
-    if not (prefixes := search.prefixes[parent.text]):
-        return None
-    prefix = draw_prefix(prefixes, search.rng)
-    return Order("regrow", parent, _complaints(prefix.verdicts), prefix.text)
+    parent, stride = search.weighted[start.parent], search.regrowth.stride(start)
+    return Order("regrow", parent, _complaints(start.verdicts), start.text, stride)
 
 
 def _retry(chain: Sequence[Candidate]) -> Order:

@@ -13,6 +13,7 @@ class Order(NamedTuple):
     parent: Candidate | None = None
     feedback: Sequence[str] = ()
     prefill: str = ""
+    stride: int | None = None  # a token limit below the round's
 
     def without_prefill(self) -> "Order":
         """What a server made of this order if it began a new reply."""

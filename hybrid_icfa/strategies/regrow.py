@@ -1,44 +1,80 @@
-"""Finds where to cut a parent, so that the model can go on from its good part."""
+"""The good starts of a search's texts, and which of them the model should go on from next."""
 
-import re
+import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from statistics import fmean
 
 import numpy as np
 
 from hybrid_icfa import focusing
-from hybrid_icfa.scorers.ensemble import Verdicts, combine
+from hybrid_icfa.models import Reply
+from hybrid_icfa.scorers.ensemble import combine
 from hybrid_icfa.scorers.panel import Panel
+from hybrid_icfa.strategies.settings import Strategy, focused
+from hybrid_icfa.strategies.starts import Start, good_starts
 
-_WORD = re.compile(r"\w+(?:['’.-]\w+)*")
-_MOST_CUTS = 64
-_RHO = 0.5
+# A start is worth its share of the way to a pass, less these. One worth nothing is left alone.
+_LENGTH_COST = 0.6  # for the length of a whole reply, since a long start leaves little room
+_TRY_COST = 0.06
+_SHORTLIST = 8
 
-
-class Prefix(NamedTuple):
-    text: str
-    score: float
-    verdicts: Verdicts
-
-
-async def good_prefixes(text: str, panel: Panel) -> list[Prefix]:
-    """The starts of `text` that end on a word which raised the score."""
-    ends = [word.end() for word in _WORD.finditer(text)]
-    starts = ["", *(text[:end] for end in ends[:: 1 + len(ends) // _MOST_CUTS])]
-    probed = {start: await panel.probe(start) for start in starts}
-    # A scorer that needs a whole text scores no start, and must not silence the others.
-    able = [name for name in panel.functions if any(verdicts.get(name) for verdicts in probed.values())]
-    heard = {start: {name: verdicts.get(name) for name in able} for start, verdicts in probed.items()}
-    scored = {start: verdicts for start, verdicts in heard.items() if verdicts and all(verdicts.values())}
-    standings = combine(list(scored.values()), [False] * len(scored))
-    record: list[Prefix] = []
-    for (start, verdicts), standing in zip(scored.items(), standings, strict=True):
-        if standing.score is not None and (not record or standing.score > record[-1].score):
-            record.append(Prefix(start, standing.score, verdicts))
-    return record[1:]
+_STRIDE = 1 / 3  # of a whole reply; most gains come soon after the start
+_SHORTEST_STRIDE = 16
+_STRIDE_GROWTH = 2.0
 
 
-def draw_prefix(prefixes: Sequence[Prefix], rng: np.random.Generator) -> Prefix:
-    """Mostly a long one, which keeps most; at times a short one, which leads out of a dead end."""
-    weights = focusing.focus_weights([prefix.score for prefix in prefixes], _RHO).weights
-    return prefixes[focusing.resample(weights, 1, rng)[0]]
+class Regrowth:
+    def __init__(self) -> None:
+        self.advances: set[int] = set()  # the candidates that held a better start than any before
+        self._unread: list[tuple[int, Reply, str]] = []
+        self._wholes: list[tuple[int, int]] = []  # of each reply from scratch: its characters and tokens
+        self._starts: dict[str, Start] = {}
+        self._worth: dict[str, float] = {}
+        self._tries: Counter[str] = Counter()
+
+    def note(self, candidate: int, reply: Reply, prefill: str) -> None:
+        """Reading a reply takes many calls to the scorers, so that waits until a start is wanted."""
+        self._unread.append((candidate, reply, prefill))
+        if not prefill:
+            self._wholes.append((len(reply.text), reply.usage.completion_tokens))
+
+    async def catch_up(self, panel: Panel, strategy: Strategy) -> None:
+        while self._unread:
+            candidate, reply, prefill = self._unread.pop(0)
+            for start in await good_starts(candidate, reply, prefill, panel, strategy.swerve):
+                self._starts.setdefault(start.text, start)
+        if not (starts := list(self._starts.values())):
+            return
+        scores = _scores(starts)
+        records = np.diff(np.maximum.accumulate(scores), prepend=scores[0]) > 0
+        self.advances.update(start.parent for start, record in zip(starts, records, strict=True) if record)
+        lowest, whole = scores.min(), fmean(characters for characters, _ in self._wholes)
+        progress = (scores - lowest) / ((max(1, scores.max()) - lowest) or 1)
+        self._worth = {
+            start.text: share - _LENGTH_COST * len(start.text) / max(whole, len(start.text))
+            for start, share in zip(starts, progress.tolist(), strict=True)
+        }
+
+    def draw(self, strategy: Strategy, rng: np.random.Generator) -> Start | None:
+        """One of the best few, by Algorithm 1. A start that keeps failing gives way to the others."""
+        worth = Counter({text: value - _TRY_COST * self._tries[text] for text, value in self._worth.items()})
+        if not (shortlist := (+worth).most_common(_SHORTLIST)):
+            return None
+        texts, values = zip(*shortlist, strict=True)
+        weights = focused(np.array(values), strategy, has_passed=False, voting=False).weights
+        text = texts[focusing.resample(weights, 1, rng)[0]]
+        self._tries[text] += 1
+        return self._starts[text]
+
+    def stride(self, start: Start) -> int | None:
+        """How far to go on before looking again. It grows with each try, so that a reply can end."""
+        if not any(verdict and verdict.passed is False for verdict in start.verdicts.values()):
+            return None
+        first = max(_SHORTEST_STRIDE, _STRIDE * fmean(tokens for _, tokens in self._wholes))
+        return math.ceil(first * _STRIDE_GROWTH ** (self._tries[start.text] - 1))
+
+
+def _scores(starts: Sequence[Start]) -> np.ndarray:
+    standings = combine([start.verdicts for start in starts], [False] * len(starts))
+    return np.array([standing.score or 0 for standing in standings])

@@ -15,10 +15,11 @@ from hybrid_icfa.scorers.panel import Panel, Scorer
 from hybrid_icfa.strategies.choosing import weigh
 from hybrid_icfa.strategies.limits import Kind, ReplyLimits
 from hybrid_icfa.strategies.pool import Pool
-from hybrid_icfa.strategies.regrow import Prefix
+from hybrid_icfa.strategies.regrow import Regrowth
 from hybrid_icfa.strategies.settings import (
     Strategy,
     calibration_of,
+    is_independent,
     is_voting,
     sees_checks,
     writing_temperature,
@@ -77,7 +78,7 @@ class Search:
         self.rounds: list[Round] = []
         self.weighted: list[Candidate] = []
         self.stated_criteria: list[str] | None = None
-        self.prefixes: dict[str, list[Prefix]] = {}  # of each text that has been regrown
+        self.regrowth = Regrowth()
         self.judge_breaks_ties = False  # and does nothing else
         self.needs_fresh_round = False  # as a safeguard's fallback
         self.refreshed_at = 0  # the size of the pool when that last happened
@@ -101,6 +102,12 @@ class Search:
     @property
     def is_vote(self) -> bool:
         return self.pool.read_answer is not None and is_voting(self.strategy)
+
+    @property
+    def can_regrow(self) -> bool:
+        strategy = self.strategy
+        wants_to = strategy.name == "hybrid" and "regrow" in strategy.moves and not is_independent(strategy)
+        return wants_to and bool(self.panel.functions) and getattr(self.model, "can_prefill", False)
 
     @property
     def reasons_first(self) -> bool:
@@ -142,7 +149,9 @@ class Search:
         assert model is not None, "rerank checks that each judge brings a model"
         temperature = writing_temperature(self.strategy) if kind == "writing" else 0
         seed = int(self.rng.integers(2**31))
-        request = Request(messages, max_tokens, temperature, seed, schema, kind == "judging", prefill)
+        may_swerve = kind == "writing" and self.can_regrow and self.strategy.swerve is not None
+        logprobs = kind == "judging" or may_swerve
+        request = Request(messages, max_tokens, temperature, seed, schema, logprobs, prefill)
         try:
             reply = await self._complete(kind, model, request)
         except BudgetSpent:

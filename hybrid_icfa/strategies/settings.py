@@ -34,6 +34,8 @@ class Strategy:
             In a vote, `beta_max` is 2 by default.
         batch_size: The most candidates in a round, which are requested at once.
         moves: The ways in which `hybrid` may make a candidate from a parent.
+        swerve: Regrow may put in a word that the feedback names, where the model gave it at least this
+            chance. With `None` it never does, and asks for no logprobs.
         confidence: A vote ends once its leader is this likely to stay ahead. With 1 it never does.
         output: What the weights are for. `refine` draws the next round's parents by them. `select`
             and `resample` keep every sample independent, and return the best or a draw by weight.
@@ -47,13 +49,14 @@ class Strategy:
 
     name: str = "hybrid"
     _: KW_ONLY
-    rho: float = 0.5
+    rho: float = 0.25
     beta_max: float | None = None
     step: float | None = None
     clip: float | None = None
     temper: float = 1.0
     batch_size: int = 4
     moves: Sequence[Move] = MOVES
+    swerve: float | None = 0.005
     confidence: float = 0.92
     output: Output = "refine"
     temperature: float | None = None
@@ -73,6 +76,8 @@ class Strategy:
         object.__setattr__(self, "moves", tuple(self.moves) if is_listing(self.moves) else (self.moves,))
         for move in self.moves:
             _require_one_of("move", move, MOVES)
+        if self.swerve is not None:
+            require_number("swerve", self.swerve, high=1)
         require_number("confidence", self.confidence, low=0.5, high=1)
         if self.temperature is not None:
             require_number("temperature", self.temperature)

@@ -3,8 +3,8 @@
 from hybrid_icfa.prompting.replies import WholeProtocol, protocol_schema
 from hybrid_icfa.strategies.choosing import best
 from hybrid_icfa.strategies.orders import brief
+from hybrid_icfa.strategies.scoring import score_pool
 from hybrid_icfa.strategies.search import Search
-from hybrid_icfa.strategies.writing import score_pool
 from hybrid_icfa.values import Score, StopReason
 
 

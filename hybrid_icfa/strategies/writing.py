@@ -8,6 +8,7 @@ from hybrid_icfa.concurrency import together
 from hybrid_icfa.models import Reply
 from hybrid_icfa.prompting.replies import final_answer, wording
 from hybrid_icfa.strategies.orders import Order, messages_for
+from hybrid_icfa.strategies.scoring import run_batches, run_scorers
 from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.strategies.stopping import ends_search
 
@@ -57,7 +58,8 @@ async def write_round(search: Search, orders: Sequence[Order]) -> bool:
 
 async def _ask(search: Search, order: Order, max_tokens: int) -> Reply | None:
     messages = messages_for(search, order)
-    reply = await search.ask("writing", messages, max_tokens, prefill=order.prefill)
+    limit = min(max_tokens, order.stride or max_tokens)
+    reply = await search.ask("writing", messages, limit, prefill=order.prefill)
     if order.prefill and _is_lost(search, reply):
         _give_up_regrowing(search)
         reply = await search.ask("writing", messages, max_tokens)
@@ -83,6 +85,8 @@ def _give_up_regrowing(search: Search) -> None:
 def _keep(search: Search, order: Order, reply: Reply) -> None:
     made = order.without_prefill() if order.prefill and not reply.continued else order
     if reply.text:
+        if search.can_regrow:
+            search.regrowth.note(len(search.pool), reply, made.prefill)
         search.pool.add(
             reply.text,
             cut_off=reply.cut_off,
@@ -91,43 +95,3 @@ def _keep(search: Search, order: Order, reply: Reply) -> None:
             parent=made.parent and made.parent.id,
             cost=reply.usage.cost,
         )
-
-
-async def run_scorers(search: Search, text: str) -> None:
-    """Run the functions on a new text. With a batch scorer, it stays unfinished until `run_batches`."""
-    verdicts = search.pool.verdicts[text]
-    names = [name for name in search.panel.programmatic if name not in verdicts]
-    if not names:
-        return
-    verdicts.update(dict.fromkeys(names))
-
-    async def score(name: str) -> None:
-        verdicts[name] = await search.panel.score(name, text)
-
-    search.pool.being_scored.add(text)
-    await together(map(score, search.panel.functions))
-    if not search.panel.batches:
-        search.pool.being_scored.remove(text)
-
-
-async def run_batches(search: Search) -> None:
-    """One call to each batch scorer: with the texts that are new, or with the whole pool if it asks."""
-    pool = search.pool
-    new = [text for text in dict.fromkeys(pool.texts) if text in pool.being_scored]
-
-    async def score(name: str, texts: list[str]) -> None:
-        if texts:
-            for text, verdict in zip(texts, await search.panel.score_batch(name, texts), strict=True):
-                pool.verdicts[text][name] = verdict
-
-    batches = search.panel.batches.items()
-    await together(score(name, pool.texts if batch.whole_pool else new) for name, batch in batches)
-    pool.being_scored.clear()
-
-
-async def score_pool(search: Search) -> None:
-    """Run every programmatic scorer on candidates that came all at once."""
-    await together(run_scorers(search, text) for text in search.pool.texts)
-    await run_batches(search)
-    for text in search.pool.texts:
-        await search.pool.read_slowly(text)
