@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SEED ?= 0
+CONDA ?= micromamba
+SERVERS ?= $(CURDIR)/.venv/servers
 
-.PHONY: demo lint test
+.PHONY: demo lint test contract
 
 demo: .venv/installed
 	$(BIN)/hybrid-icfa run "Write one sentence about a park." \
@@ -15,6 +17,13 @@ lint: .venv/installed
 
 test: .venv/installed
 	$(BIN)/pytest
+
+contract: .venv/installed $(SERVERS)/llama.cpp $(SERVERS)/ollama
+	PATH="$(SERVERS)/llama.cpp/bin:$(SERVERS)/ollama/bin:$$PATH" $(BIN)/pytest tests/models/contract.py
+
+# One environment each, since Ollama crashes on llama.cpp's copy of ggml.
+$(SERVERS)/%:
+	$(CONDA) create --yes --quiet --prefix "$@" --override-channels --channel conda-forge "$*=*=cpu*"
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
