@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,10 +11,10 @@ import openai
 
 from hybrid_icfa.errors import ModelError, RetryableError
 from hybrid_icfa.models.addresses import keep_urls_out_of_logs, printable_address
-from hybrid_icfa.models.failures import Refusal
+from hybrid_icfa.models.failures import Refusal, wrapped_refusal
 from hybrid_icfa.models.gates import Throttle
 
-_MOST_MEBIBYTES = 32  # twice what 16,384 tokens take with their logprobs
+_MOST_MEBIBYTES = 64  # twice what 16,384 tokens take with their logprobs
 _CONNECT_SECONDS = 5
 
 
@@ -23,50 +24,60 @@ class Connection:
     def __init__(self, base_url: str, query: Mapping[str, str], api_key: str, timeout: float) -> None:
         # A proxy named in the environment cannot reach this machine's own servers.
         is_here = urlsplit(base_url).hostname in ("127.0.0.1", "::1", "localhost")
-        self._sdk = openai.AsyncOpenAI(
+        self.sdk = openai.AsyncOpenAI(
             base_url=base_url.partition("?")[0],
             default_query=query,
             api_key=api_key or "none",
-            timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+            timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
             max_retries=0,
             http_client=openai.DefaultAsyncHttpxClient(
                 trust_env=not is_here, event_hooks={"response": [_limit_size]}
             ),
         )
         if base_url != printable_address(base_url):
-            keep_urls_out_of_logs(logging.getLogger(type(self._sdk.base_url).__module__.partition(".")[0]))
+            keep_urls_out_of_logs(logging.getLogger(type(self.sdk.base_url).__module__.partition(".")[0]))
         self._timeout = timeout
         self._throttle = Throttle()
 
     async def get(self, path: str) -> str:
-        return await self._awaited(self._sdk.get(path, cast_to=str))
+        return await self._awaited(self.sdk.get(path, cast_to=str))
 
     async def post(self, path: str, body: Mapping[str, Any]) -> str:
         self._throttle.forget_if_rested()
         async with self._throttle.admitting():
             try:
-                text = await self._awaited(self._sdk.post(path, body=body, cast_to=str))
+                text = await self._awaited(self.sdk.post(path, body=body, cast_to=str))
             except Refusal as refusal:
                 if refusal.status == 429:
                     self._throttle.slow_down()
                 raise
             self._throttle.speed_up()
-            return text
+        if wrapped := wrapped_refusal(text):
+            raise wrapped
+        return text
 
     async def close(self) -> None:
-        await self._sdk.close()
+        await self.sdk.close()
 
     async def _awaited(self, reply: Awaitable[str]) -> str:
         try:
             # The SDK's own timeout starts anew with each byte, so a dripping server would never meet it.
             async with asyncio.timeout(self._timeout):
-                return await reply
+                with sdk_failures():
+                    return await reply
         except TimeoutError:
             raise RetryableError(f"did not reply in time ({self._timeout:g} s)", maybe_spent=True) from None
-        except openai.APIStatusError as error:
-            raise Refusal(error.status_code, error.body, error.response.headers) from None
-        except openai.APIConnectionError as error:
-            raise _connection_failure(error.__cause__ or error) from None
+
+
+@contextmanager
+def sdk_failures() -> Iterator[None]:
+    """Turn the SDK's errors into ours."""
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise Refusal(error.status_code, error.body, error.response.headers) from None
+    except openai.APIConnectionError as error:
+        raise _connection_failure(error.__cause__ or error) from None
 
 
 def _connection_failure(cause: BaseException) -> ModelError:

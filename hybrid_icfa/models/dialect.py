@@ -1,12 +1,15 @@
 """How a request is spelled for one endpoint, learned from what that endpoint refuses."""
 
+import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
 from hybrid_icfa.models.protocol import Reply, Request
 
-_TOP_LOGPROBS = 10
+_TOP_LOGPROBS = 20  # the most that OpenAI, vLLM and Ollama allow
+_FEW_LOGPROBS = 5  # for a server that wants fewer, and does not say how many
+_SMALL_NUMBER = re.compile(r"(?<![\w.-])[1-9]\d?(?![\w-]|\.\d)")  # and not part of a name such as gpt-5
 # The fields that a search can do without, and the words by which a refusal names each.
 _OPTIONAL = {
     "response_format": ("response_format", "schema", "grammar", "structured output"),
@@ -27,6 +30,7 @@ class Dialect:
     # The older name goes first: a server that dislikes it says so, while Ollama and older
     # llama.cpp builds ignore the newer one in silence, which would break the budget.
     limit_field: str = "max_tokens"
+    top_logprobs: int = _TOP_LOGPROBS
     refused: frozenset[str] = frozenset()
     # By value, since one caller's 5 says nothing about another's 0.8.
     refused_temperatures: tuple[float, ...] = ()
@@ -49,10 +53,15 @@ class Dialect:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         if request.logprobs and "logprobs" not in omitted:
-            fields |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+            fields |= {"logprobs": True, "top_logprobs": self.top_logprobs}
         if request.prefill and self.can_prefill:
             fields["prefill"] = request.prefill
         return {name: value for name, value in fields.items() if name not in omitted}
+
+    def avoids(self, sent: Mapping[str, Any], request: Request) -> bool:
+        """Whether the request would now go without something that it was `sent` with."""
+        fields = self.fields(request)
+        return any(fields.get(name) != value for name, value in sent.items())
 
     def after_success(self, sent: Mapping[str, Any], reply: Reply) -> "Dialect":
         appended = reply.continued == "appended"
@@ -73,6 +82,8 @@ class Dialect:
         if named == {"temperature"}:
             temperatures = dict.fromkeys((sent["temperature"], *self.refused_temperatures))
             return replace(self, refused_temperatures=tuple(temperatures)[:_MOST_TEMPERATURES])
+        if named == {"logprobs"} and (fewer := _fewer_logprobs(sent["top_logprobs"], complaint)):
+            return replace(self, top_logprobs=min(self.top_logprobs, fewer))
         if len(named) == 1:
             return replace(self, refused=self.refused | named)
         # A complaint may name no field at all, or quote the whole request.
@@ -97,9 +108,16 @@ class Dialect:
         return replace(self, suspected=self.suspected | suspects if suspects else frozenset())
 
 
-def request_body(request: Request, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _fewer_logprobs(asked: int, complaint: str) -> int | None:
+    """How many to ask for next, if their number may be what was refused. Most servers quote their cap."""
+    quoted = [number for number in map(int, _SMALL_NUMBER.findall(complaint)) if number < asked]
+    may_guess = set(re.findall(r"(?:top_)?logprobs", complaint)) == {"top_logprobs"} and asked > _FEW_LOGPROBS
+    return max(quoted, default=_FEW_LOGPROBS if may_guess else None)
+
+
+def request_body(request: Request, fields: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
     """A prefill is a last message from the assistant, with the two flags that vLLM and SGLang need."""
-    body = {**fields, "messages": [dict(message) for message in request.messages]}
+    body = {**fields, **extra, "messages": [dict(message) for message in request.messages]}
     if prefill := body.pop("prefill", None):
         body["messages"].append({"role": "assistant", "content": prefill})
         body |= {"continue_final_message": True, "add_generation_prompt": False}

@@ -1,5 +1,6 @@
 """Names the cause of an HTTP error, and says whether another attempt could help."""
 
+import json
 import math
 import re
 import time
@@ -9,6 +10,7 @@ from email.utils import parsedate_to_datetime
 
 from hybrid_icfa.errors import ModelError, RetryableError
 
+_LASTING = (400, 401, 402, 413, 422)
 _TOO_LONG = (
     "context_length_exceeded",
     "context length",
@@ -68,6 +70,16 @@ class Refusal(Exception):
     def _says(self, *phrases: str) -> bool:
         said = str(self.body).lower()
         return any(phrase in said for phrase in phrases)
+
+
+def wrapped_refusal(body: str) -> Refusal | None:
+    """A gateway may pass on a refusal with status 200, and put the true status in its `code`."""
+    with suppress(ValueError, RecursionError, TypeError, KeyError, AttributeError):
+        if '"error"' in body and not (sent := json.loads(body)).get("choices"):
+            error = sent["error"]
+            refusal = Refusal(error["code"] if error.get("code") in _LASTING else 502, error, {})
+            return None if isinstance(refusal.explained(model=""), RetryableError) else refusal
+    return None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import tenacity
 
 from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError
+from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Model, Reply, Request
 from hybrid_icfa.values import Budget, StopReason, Usage
 
@@ -60,7 +61,7 @@ class Meter:
 
         async def attempt() -> Reply:
             try:
-                return await self._attempt(model, request, tokens_needed)
+                return await self._attempt(model, self._hedged(model, request), tokens_needed)
             except RetryableError as error:
                 failures.append(error)
                 raise
@@ -72,6 +73,16 @@ class Meter:
             if failures:  # the budget went on retries, so the failure is the cause to report
                 raise ModelError(f"{failures[-1]}; the budget left no room to retry") from None
             raise
+
+    def _hedged(self, model: Model, request: Request) -> Request:
+        """Until a first reply has come, one mishap must not take the rest of the budget with it."""
+        if self.usage.completion_tokens:
+            return request
+        if self.requests_left <= 1 and not request.schema:  # a server may refuse them; a judge takes the risk
+            request = replace(request, logprobs=False)
+        worth = 0 if self._unaccounted else getattr(model, "_losses", Losses()).tokens_worth_staking
+        stake = max(worth, self.tokens_left / 2, 1)
+        return replace(request, max_tokens=int(min(request.max_tokens, stake)))
 
     async def _attempt(self, model: Model, request: Request, tokens_needed: int) -> Reply:
         tokens = await self._reserve(request.max_tokens, tokens_needed)

@@ -61,7 +61,7 @@ class Model(Protocol):
 
 def well_formed(text: str) -> str:
     """JSON can spell half a surrogate pair, which could be neither sent on nor printed."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def without_thinking(text: str) -> str:

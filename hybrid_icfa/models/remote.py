@@ -19,16 +19,20 @@ from hybrid_icfa.errors import (
     InputError,
     LimitTooHigh,
     ModelError,
+    RetryableError,
     require_count,
     require_number,
 )
 from hybrid_icfa.models.addresses import printable_address, without_secrets
 from hybrid_icfa.models.dialect import Dialect, request_body
 from hybrid_icfa.models.failures import Refusal
+from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.replies import read_reply
 
 if TYPE_CHECKING:  # the SDK takes half a second to import, so it waits until a model is made
+    import openai
+
     from hybrid_icfa.models.connection import Connection
 
 _OPENAI_URL = "https://api.openai.com/v1"
@@ -90,6 +94,7 @@ class OpenAIModel:
         if clashes := _OUR_FIELDS & self._extra_body.keys():
             raise InputError(f"extra_body cannot set {min(clashes)}, which the search controls")
         self._dialect = Dialect()
+        self._losses = Losses()
         self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
         importlib.import_module("openai")  # now, and not inside a search's time budget
 
@@ -109,9 +114,9 @@ class OpenAIModel:
 
     async def _complete(self, request: Request) -> Reply:
         fields = self._dialect.fields(request)
-        body = {"model": self.name, **self._extra_body, **request_body(request, fields)}
+        body = {"model": self.name, **request_body(request, fields, self._extra_body)}
         as_sent = replace(request, prefill=fields.get("prefill", ""))
-        with self._naming_failures():
+        with self._naming_failures(), self._noting_a_loss():
             try:
                 text = await self._connection().post("/chat/completions", body)
             except Refusal as refusal:
@@ -119,10 +124,20 @@ class OpenAIModel:
                 raise
             reply = read_reply(text, as_sent, appends=self._dialect.appends)
         self._dialect = self._dialect.after_success(fields, reply)
+        self._losses = self._losses.after(reply.usage.completion_tokens)
         lost = [
             warning for field, warning in _MISSED.items() if getattr(request, field) != fields.get(field, "")
         ]
         return replace(reply, warnings=[*reply.warnings, *lost]) if lost else reply
+
+    @contextmanager
+    def _noting_a_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except RetryableError as error:
+            if error.maybe_spent:
+                self._losses = self._losses.after(None)
+            raise
 
     def _learn_from(self, refusal: Refusal, sent: Mapping[str, Any], request: Request) -> None:
         """Raise the error that gets a request reworded, if its wording is what was refused."""
@@ -134,7 +149,7 @@ class OpenAIModel:
             self._dialect = self._dialect.after_crash(sent, str(refusal), request.seed)
         else:
             return
-        if sent.keys() - self._dialect.fields(request).keys():
+        if self._dialect.avoids(sent, request):
             raise DialectChanged(f"refused a field ({refusal})")
 
     async def _served_names(self) -> list[str]:
@@ -144,6 +159,10 @@ class OpenAIModel:
                 return [str(model["id"]) for model in json.loads(listing)["data"] or ()]
             except (ValueError, TypeError, KeyError, RecursionError):
                 raise ModelError("did not list its models; most base URLs end in /v1") from None
+
+    def _client(self) -> "openai.AsyncOpenAI":
+        """For the proxy, which relays what a `Request` cannot spell."""
+        return self._connection().sdk
 
     def _connection(self) -> "Connection":
         loop = asyncio.get_running_loop()  # always the I/O loop, but a forked child has a new one
@@ -157,8 +176,11 @@ class OpenAIModel:
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
         """Turn any failure into one line that names the server and the cause, and holds no key."""
+        from hybrid_icfa.models.connection import sdk_failures
+
         try:
-            yield
+            with sdk_failures():
+                yield
             return
         except Refusal as refusal:
             error = refusal.explained(self.name)

@@ -4,12 +4,11 @@ import json
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError, WrapValidator
 
-from hybrid_icfa.errors import ModelError, RetryableError
-from hybrid_icfa.models.failures import Refusal
+from hybrid_icfa.errors import RetryableError
 from hybrid_icfa.models.prefill import continuation
 from hybrid_icfa.models.protocol import Reply, Request, Token, well_formed, without_thinking
 from hybrid_icfa.values import Usage
@@ -44,24 +43,10 @@ class _Message(BaseModel):
     reasoning_content: _Note = None
 
 
-class _Alternative(BaseModel):
-    token: str
-    logprob: float | None = None
-
-
-class _Position(BaseModel):
-    token: str
-    top_logprobs: list[_Alternative] | None = None
-
-
-class _Logprobs(BaseModel):
-    content: list[_Position] | None = None
-
-
 class _Choice(BaseModel):
     message: _Message
     finish_reason: _Note = None
-    logprobs: Annotated[_Logprobs | None, _DETAIL] = None
+    logprobs: Any = None
 
 
 class _Usage(BaseModel):
@@ -86,7 +71,8 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
     try:
         completion = _Completion.model_validate(json.loads(body))
     except (ValueError, RecursionError):
-        raise _failure(body) from None
+        trouble = f"sent something other than a chat completion: {body!r}"
+        raise RetryableError(trouble, maybe_spent=True) from None
     choice = completion.choices[0]
     if choice.finish_reason in ("abort", "error"):
         raise RetryableError(f"gave up on a reply ({choice.finish_reason})", maybe_spent=True)
@@ -121,16 +107,6 @@ def guess_tokens(text: str) -> int:
     return 1 + len(well_formed(text).encode()) // _BYTES_PER_TOKEN
 
 
-def _failure(body: str) -> ModelError:
-    """A gateway may pass on an error with status 200, and put the true status in its `code`."""
-    with suppress(ValueError, RecursionError, TypeError, KeyError, AttributeError):
-        error = json.loads(body)["error"]
-        status = error["code"] if error.get("code") in (401, 402, 413) else 502
-        if not isinstance(lasting := Refusal(status, error, {}).explained(model=""), RetryableError):
-            return lasting
-    return RetryableError(f"sent something other than a chat completion: {body!r}", maybe_spent=True)
-
-
 def _is_longer_than(tokens: int, text: str) -> bool:
     """By any tokenizer."""
     words = text.split()
@@ -159,15 +135,20 @@ def _why_empty(choice: _Choice, *, thought: bool) -> str:
     return "A reply held thinking but no answer." if thought else "The model sent an empty reply."
 
 
-def _tokens(logprobs: _Logprobs | None) -> list[Token]:
+def _tokens(logprobs: Any) -> list[Token]:
+    """Read by hand, since validating twenty alternatives a token takes longer than the request does."""
+    try:
+        return [
+            Token(well_formed(position["token"]), _chances(position.get("top_logprobs") or ()))
+            for position in logprobs["content"]
+        ]
+    except (TypeError, KeyError, AttributeError, OverflowError):  # absent or garbled
+        return []
+
+
+def _chances(alternatives: Any) -> list[tuple[str, float]]:
     return [
-        Token(
-            well_formed(position.token),
-            [
-                (well_formed(alternative.token), math.exp(min(alternative.logprob, 0)))
-                for alternative in position.top_logprobs or ()
-                if alternative.logprob is not None and not math.isnan(alternative.logprob)
-            ],
-        )
-        for position in (logprobs and logprobs.content) or ()
+        (well_formed(alternative["token"]), math.exp(logprob) if logprob < 0 else 1.0)
+        for alternative in alternatives
+        if (logprob := alternative.get("logprob")) is not None and not math.isnan(logprob)
     ]

@@ -143,6 +143,22 @@ def test_a_huge_reply_is_refused(served, monkeypatch, status, zipped):
         greet(served(lambda handler: handler.reply(status, *sent)))
 
 
+@pytest.mark.parametrize(
+    "garbage",
+    [
+        b"Not HTTP\r\n\r\n",
+        b"HTTP/1.1 200 -\r\ncontent-encoding: gzip\r\ncontent-length: 3\r\n\r\nzip",
+        b"HTTP/1.1 500 -\r\ncontent-encoding: gzip\r\ncontent-length: 3\r\n\r\nzip",
+        b"HTTP/1.1 200 -\r\ncontent-length: 3\r\n\r\n\xff\xfe\xfd",
+        b"HTTP/1.1 307 -\r\nlocation: /again\r\ncontent-length: 0\r\n\r\n",
+    ],
+    ids=["not HTTP", "broken zip", "broken zip of an error", "not text", "endless redirects"],
+)
+def test_garbage_on_the_wire_is_a_model_error(served, garbage):
+    with pytest.raises(ModelError, match=r"127\.0\.0\.1"):
+        greet(served(lambda handler: handler.wfile.write(garbage)))
+
+
 def test_a_round_narrows_to_what_a_rate_limited_server_takes(served):
     slots, refused = threading.Semaphore(2), []
 

@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 from support import URL, bodies, completion, refusal
 
@@ -34,6 +35,69 @@ def test_a_server_without_n_still_gives_every_candidate(chat, reply):
 def test_when_every_request_fails_the_error_gives_the_cause(chat):
     with pytest.raises(ModelError, match="500: out of memory"):
         search(chat, lambda body: refusal(500, "out of memory"))
+
+
+def test_lost_replies_leave_room_for_an_answer_within_the_budget(chat):
+    chat.side_effect = [httpx.ReadError("reset")] * 3 + [completion()]
+    result = focus("Write.", model=OpenAIModel("m", base_url=URL), scorers=[bool], budget=Budget(tokens=2000))
+    assert result.passed
+    assert [body["max_tokens"] for body in bodies(chat)] == [1024, 488, 244, 122]
+
+
+@pytest.mark.parametrize(("since", "limit"), [(0, 300), (64, 600)])
+def test_an_endpoint_that_lately_lost_a_reply_is_not_staked_a_whole_budget(chat, since, limit):
+    chat.side_effect = [httpx.ReadError("reset"), *[completion()] * (since + 2)]
+    model = OpenAIModel("m", base_url=URL)
+    focus("Write.", model=model, scorers=[len], strategy="best_of_n", budget=Budget(candidates=1 + since))
+    focus("Write.", model=model, scorers=[bool], budget=Budget(tokens=600))
+    assert bodies(chat)[-1]["max_tokens"] == limit
+
+
+def test_the_stake_leaves_room_for_the_endpoints_usual_replies(chat):
+    chat.side_effect = [httpx.ReadError("reset"), *[completion(tokens=(10, 250))] * 2]
+    model = OpenAIModel("m", base_url=URL)
+    for budget in (Budget(), Budget(tokens=600)):
+        focus("Write.", model=model, scorers=[bool], budget=budget)
+    assert bodies(chat)[-1]["max_tokens"] == 500
+
+
+@pytest.mark.parametrize(
+    ("complaint", "cap", "tried"),
+    [
+        (refusal(400, "Requested sample logprobs of 20, which is greater than max allowed: 8"), 8, [20]),
+        (refusal(400, "top_logprobs must be between 0 and 3."), 3, [20]),
+        (refusal(400, "Too large", param="top_logprobs"), 5, [20]),
+        (refusal(400, "top_logprobs is not supported"), None, [20, 5]),
+        (refusal(400, 'Unknown name "logprobs". Unknown name "top_logprobs"'), None, [20]),
+        (refusal(400, "logprobs are not supported with gpt-5, o3 or v1.2"), None, [20]),
+        (refusal(403, "You are not allowed to request logprobs from this model"), None, [20]),
+        (refusal(400, "invalid request"), None, [20]),
+        (refusal(500, "logprobs are not implemented"), None, [20]),
+        (refusal(500, "oops"), None, [20] * 3),
+        (refusal(200, "logprobs are not supported", code=400), None, [20]),
+    ],
+)
+def test_a_refusal_of_logprobs_is_learned_once_and_in_silence(chat, complaint, cap, tried):
+    def reply(request):
+        body = json.loads(request.content)
+        return complaint if body.get("top_logprobs", 0) > (cap or 0) else completion()
+
+    chat.side_effect, model = reply, OpenAIModel("m", base_url=URL)
+    for _ in range(2):
+        result = focus("Write.", model=model, scorers=[bool], budget=Budget(tokens=100))
+        assert (result.passed, result.warnings, result.usage.completion_tokens) == (True, [], 3)
+    assert [body.get("top_logprobs") for body in bodies(chat)] == [*tried, cap, cap]
+
+
+@pytest.mark.parametrize(
+    ("budget", "candidates"),
+    [(Budget(candidates=4, seconds=60), 4), (Budget(requests=1), 1), (Budget(requests=4, seconds=60), 1)],
+)
+def test_a_whole_round_or_the_only_request_survives_a_cap_on_logprobs(chat, budget, candidates):
+    def capped(body):
+        return refusal(400, "top_logprobs is at most 5") if body.get("top_logprobs", 0) > 5 else by_seed(body)
+
+    assert len(search(chat, capped, budget=budget).candidates) == candidates
 
 
 def test_one_branch_that_always_fails_costs_only_itself(chat):

@@ -13,6 +13,7 @@ from hybrid_icfa.models.failures import Refusal
 
 KEY = "sk-secret-0123456789"
 JUDGING = {"schema": {"type": "object"}, "logprobs": True}
+GARBLED = ["7", [7], [{"logprob": 0}], *([{"token": "7", "logprob": odd}] for odd in ("high", -(10**400)))]
 
 
 def ask(model=None, prompt="Hi", temperature=0.5, seed=7, **wishes):
@@ -34,6 +35,12 @@ def test_a_request_holds_only_what_every_server_knows(chat):
             "top_p": 0.9,
         }
     ]
+
+
+def test_extra_body_overrides_a_wish(chat):
+    chat.return_value = completion()
+    ask(OpenAIModel("m", base_url=URL, extra_body={"top_logprobs": 2}), logprobs=True)
+    assert bodies(chat)[0]["top_logprobs"] == 2
 
 
 def test_the_environment_gives_the_address_and_key(chat, monkeypatch):
@@ -139,6 +146,7 @@ def test_a_server_that_crashes_on_everything_costs_no_field(chat, max_retries):
         (refusal(200, type="insufficient_quota"), "quota"),
         (refusal(200, code=401), "API key"),
         (refusal(200, "maximum context length is 9"), "context"),
+        (refusal(200, "This model's context length is 9", code=400), "context"),
         (refusal(413), "context"),
         (refusal(400, "The input is longer than the model's context length"), "context"),
         (refusal(400, "Input length exceeds the maximum allowed length"), "context"),
@@ -169,6 +177,7 @@ def test_a_lasting_failure_is_named_and_not_retried(chat, response, cause):
         httpx.Response(200, html="<html>"),
         httpx.Response(200, text="null"),
         httpx.Response(200, text='{"choices": [', headers={"content-type": "application/json"}),
+        httpx.Response(200, json={"error": {"message": "upstream", "code": 503}}),
         completion(finish="abort"),
         httpx.ReadTimeout("slow"),
         httpx.ConnectError("refused"),
@@ -289,6 +298,15 @@ def test_logprobs_become_probabilities(chat):
     top = [{"token": token, "logprob": logprob} for token, logprob in logprobs.items()]
     chat.return_value = completion("7", logprobs={"content": [{"token": "7", "top_logprobs": top}]})
     assert ask(logprobs=True).tokens[0].alternatives == [("7", 1.0), ("8", 0.0)]
+
+
+@pytest.mark.parametrize(
+    "position", [None, {}, {"token": 7}, *({"token": "7", "top_logprobs": top} for top in GARBLED)]
+)
+def test_garbled_logprobs_do_not_cost_the_answer(chat, position):
+    chat.return_value = completion("7", logprobs={"content": [position]})
+    reply = ask(logprobs=True)
+    assert (reply.text, reply.tokens) == ("7", [])
 
 
 @pytest.mark.parametrize(
