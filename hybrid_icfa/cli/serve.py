@@ -9,7 +9,7 @@ from hybrid_icfa import scorers
 from hybrid_icfa.cli import options
 from hybrid_icfa.cli.loading import load_model, load_scorer
 from hybrid_icfa.cli.options import SEARCH, option
-from hybrid_icfa.errors import missing_extra
+from hybrid_icfa.errors import InputError, missing_extra
 from hybrid_icfa.models import OpenAIModel
 from hybrid_icfa.server.listening import base_url_of, listen, require_other_server
 from hybrid_icfa.server.settings import Settings
@@ -33,7 +33,7 @@ def serve(
     strategy: Annotated[str, option(SEARCH, "NAME", "For a request that names none.")] = "hybrid",
     templates: options.TemplateFolder = None,
     unchecked_candidates: Annotated[
-        int, option(SEARCH, "N", "For a request with no check and no budget; 1 asks the model once.")
+        int, option(SEARCH, "N", "For a request with no check and no icfa object; 1 asks the model once.")
     ] = Settings.unchecked_candidates,
     tokens: Annotated[int | None, option(CAPS, "N", "Completion tokens for one request.")] = None,
     candidates: Annotated[int, option(CAPS, "N", "Candidates for one request.")] = DEFAULT_CANDIDATES,
@@ -43,6 +43,8 @@ def serve(
     quiet: options.Quiet = False,
 ) -> None:
     """Serve the OpenAI API, and answer each request by a search. A client changes only its base URL."""
+    if os.name != "posix":  # a request's regex is stopped by a signal
+        raise InputError("the proxy runs on Linux and macOS; on Windows, use WSL")
     try:
         from hybrid_icfa.server.app import create_server
     except ImportError as error:

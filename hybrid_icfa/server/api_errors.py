@@ -7,7 +7,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse  # not by way of FastAPI, which each worker would have to load
 
-from hybrid_icfa.errors import IcfaError, ModelError
+from hybrid_icfa.errors import IcfaError, ModelError, RetryableError
 from hybrid_icfa.models.protocol import well_formed
 
 _UPSTREAM_STATUS = re.compile(r"\((\d{3}): ")
@@ -50,7 +50,7 @@ def upstream_status(error: ModelError) -> int | None:
     return int(found[1]) if found else None
 
 
-def api_error_for(error: IcfaError) -> ApiError:
+def api_error_for(error: IcfaError, *, was_retried: bool = True) -> ApiError:
     """An upstream's complaint is a 4xx only if the client can act on it."""
     message = str(error)
     if not isinstance(error, ModelError):
@@ -65,6 +65,7 @@ def api_error_for(error: IcfaError) -> ApiError:
         return ApiError(message, "context_length_exceeded", param="messages")
     if status in (400, 422):
         return ApiError(message, "upstream_refused")
+    headers = None if isinstance(error, RetryableError) and not was_retried else _FINAL
     if status in (504, 524) or "did not reply in time" in message or "within the budget (seconds" in message:
-        return ApiError(message, "timeout", status=504, headers=_FINAL)
-    return ApiError(message, "upstream_error", status=502, headers=_FINAL)
+        return ApiError(message, "timeout", status=504, headers=headers)
+    return ApiError(message, "upstream_error", status=502, headers=headers)

@@ -1,5 +1,6 @@
 """The routes, and the server that runs them."""
 
+import resource
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -27,11 +28,13 @@ from hybrid_icfa.server.upstream import Upstream
 
 _ROUTES = "POST /v1/chat/completions, POST /v1/responses, GET /v1/models and GET /health"
 _SECONDS_TO_FINISH = 10
+_OPEN_FILES = 10240  # the most that every macOS grants
 # Longer than clients keep an idle connection, so that none sends a request into one that is closing.
 _KEEP_ALIVE_SECONDS = 75
 
 
 def create_server(model: OpenAIModel, settings: Settings) -> uvicorn.Server:
+    _allow_many_sockets()
     config = uvicorn.Config(
         _create_app(Searcher(Upstream(model), settings, Workers())),
         log_level="warning",
@@ -41,6 +44,14 @@ def create_server(model: OpenAIModel, settings: Settings) -> uvicorn.Server:
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     return uvicorn.Server(config)
+
+
+def _allow_many_sockets() -> None:
+    """A search holds one for each request of a round, and a shell's limit can be as low as 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < soft < _OPEN_FILES:
+        most = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def _create_app(searcher: Searcher) -> FastAPI:

@@ -24,6 +24,17 @@ class Fields(BaseModel):
         return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
 
 
+class Echoed(Fields):
+    """A message. Clients send an assistant's back whole, with whatever its server had added."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_additions(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("role") == "assistant":
+            return {name: value for name, value in given.items() if name in cls.model_fields}
+        return given
+
+
 Shape = TypeVar("Shape", bound=Fields)
 
 

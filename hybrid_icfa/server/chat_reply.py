@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.server.events import DONE, event
-from hybrid_icfa.server.searching import Outcome
+from hybrid_icfa.server.outcome import Outcome
 
 
 def completion(outcome: Outcome) -> Json:
-    message = {"role": "assistant", "content": outcome.text, "refusal": None}
+    message = {"role": "assistant", **_said(outcome)}
     return {
         **_heading(outcome, "chat.completion"),
-        "choices": [_choice(_finish_reason(outcome), message=message)],
+        "choices": [_choice(outcome.finish_reason, message=message)],
         "usage": _usage(outcome),
         "icfa": outcome.report,
     }
@@ -22,8 +22,8 @@ def completion(outcome: Outcome) -> Json:
 def completion_events(outcome: Outcome, *, include_usage: bool) -> Iterator[str]:
     chunk = _heading(outcome, "chat.completion.chunk") | ({"usage": None} if include_usage else {})
     yield event(chunk | {"choices": [_choice(None, delta={"role": "assistant", "content": ""})]})
-    yield event(chunk | {"choices": [_choice(None, delta={"content": outcome.text})]})
-    yield event(chunk | {"choices": [_choice(_finish_reason(outcome), delta={})], "icfa": outcome.report})
+    yield event(chunk | {"choices": [_choice(None, delta=_said(outcome))]})
+    yield event(chunk | {"choices": [_choice(outcome.finish_reason, delta={})], "icfa": outcome.report})
     if include_usage:
         yield event(chunk | {"choices": [], "usage": _usage(outcome)})
     yield DONE
@@ -38,8 +38,8 @@ def _choice(finish_reason: str | None, **content: object) -> Json:
     return {"index": 0, **content, "logprobs": None, "finish_reason": finish_reason}
 
 
-def _finish_reason(outcome: Outcome) -> str:
-    return "length" if outcome.cut_off else "stop"
+def _said(outcome: Outcome) -> Json:
+    return {"content": None if outcome.refusal else outcome.text, "refusal": outcome.refusal}
 
 
 def _usage(outcome: Outcome) -> Json:

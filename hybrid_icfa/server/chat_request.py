@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
-from hybrid_icfa.server.bodies import Fields, Json, without_outside_references
+from hybrid_icfa.server.bodies import Echoed, Fields, Json, without_outside_references
 from hybrid_icfa.server.options import Options
 
 
@@ -46,18 +46,26 @@ class _Part(Fields):
     file: _File | None = None
 
 
-class Turn(Fields):
-    model_config = ConfigDict(extra="ignore")  # clients send back earlier replies whole
-
+class Turn(Echoed):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[_Part] = ""
     name: str | None = None
+    refusal: str = ""
+    audio: Json | None = None
     tool_calls: list[Json] = Field(default=[])
+    tool_call_id: str | None = None
     function_call: Json | None = None
 
     @property
+    def is_text(self) -> bool:
+        parts = [] if isinstance(self.content, str) else self.content
+        return not self.audio and all(part.type in ("text", "refusal") for part in parts)
+
+    @property
     def text(self) -> str:
-        return self.content if isinstance(self.content, str) else "\n".join(p.text for p in self.content)
+        if isinstance(self.content, str):
+            return self.content or self.refusal
+        return "\n".join(part.refusal or part.text for part in self.content)
 
 
 class _Tool(Fields):
@@ -147,7 +155,6 @@ class ChatRequest(Sampling, Handling):
     def obstacle(self) -> tuple[str, str] | None:
         """The field that keeps this request from being focused, and what it holds."""
         turns = self.messages
-        parts = [part for turn in turns if isinstance(turn.content, list) for part in turn.content]
         has_calls = any(t.role in ("tool", "function") or t.tool_calls or t.function_call for t in turns)
         is_call_forced = (self.tool_choice or self.function_call) not in (None, "none", "auto")
         obstacles = {
@@ -156,7 +163,7 @@ class ChatRequest(Sampling, Handling):
             ("logprobs", "logprobs"): self.logprobs or self.top_logprobs,
             ("modalities", "output other than text"): self.modalities != ["text"] or self.audio,
             ("messages", "tool calls"): has_calls,
-            ("messages", "content other than text"): any(part.type != "text" for part in parts),
+            ("messages", "content other than text"): not all(turn.is_text for turn in turns),
             ("messages", "named speakers"): any(turn.name for turn in turns),
             ("messages", "a last message that is not the user's"): turns[-1].role != "user",
         }

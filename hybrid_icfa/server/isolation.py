@@ -13,13 +13,13 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, NoReturn, TypeVar, cast
+from typing import Literal, NoReturn, TypeVar, cast
 
 from hybrid_icfa import scorers
 from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.scorers.calling import Overtime
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.structured import JsonCheck
+from hybrid_icfa.scorers.structured import JsonCheck, _best
 from hybrid_icfa.server.api_errors import ApiError
 from hybrid_icfa.values import Score
 
@@ -126,8 +126,6 @@ def _score(check: Check, text: str) -> Score:
 
 
 def _bare_json(check: Check, text: str) -> str:
-    try:
-        value: Any = cast(JsonCheck, check).extract(text)
-    except InputError:
-        return text
-    return json.dumps(value, ensure_ascii=False)
+    """As the model spelled it, since parsing and writing it again would round its numbers."""
+    score, source = _best(cast(JsonCheck, check).shape, text)
+    return source.strip() if score.passed else text

@@ -34,8 +34,12 @@ async def pass_through(
         warnings.append(f"The proxy's cap limits each choice to {limit} tokens.")
 
     replies = _replies(upstream, sent, caps.seconds)
-    if (first := await anext(replies, None)) is None:  # now, while a failure can still have a status
-        raise ModelError("The upstream sent an empty stream")
+    try:
+        first = await anext(replies)  # now, while a failure can still have a status
+    except StopAsyncIteration:
+        raise ModelError("The upstream sent an empty stream") from None
+    except ModelError as error:
+        raise api_error_for(error, was_retried=False) from None
     first |= {"icfa": {"focused": False, "passed": None, "warnings": warnings}}
     if chat.stream:
         return event_stream(_events(first, replies))

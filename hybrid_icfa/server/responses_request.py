@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from hybrid_icfa.server.api_errors import unsupported
-from hybrid_icfa.server.bodies import Fields, Json, validated
+from hybrid_icfa.server.bodies import Echoed, Fields, Json, validated
 from hybrid_icfa.server.chat_request import ChatRequest, Labels, Schema, Share, Temperature, TokenLimit
 from hybrid_icfa.server.options import Options
 
@@ -18,24 +18,27 @@ _UNSUPPORTED = {
 }
 
 
-class _Item(Fields):
-    """A message or a part of one. Clients send back earlier output whole, with its ids and status."""
+class _Part(Fields):
+    model_config = ConfigDict(extra="ignore")  # earlier output comes back with its annotations
 
-    model_config = ConfigDict(extra="ignore")
-
-    type: str = "message"
-    role: Literal["system", "developer", "user", "assistant"] = "user"
-    content: "str | list[_Item]" = ""
+    type: str
     text: str = ""
+    refusal: str = ""
+
+
+class _Message(Echoed):
+    type: Literal["message"] = "message"
+    id: str | None = None
+    status: str | None = None
+    role: Literal["system", "developer", "user", "assistant"]
+    content: str | list[_Part]
 
     def as_turn(self) -> Json:
-        parts = [] if isinstance(self.content, str) else self.content
-        strangers = [part.type for part in parts if part.type not in ("input_text", "output_text", "text")]
-        if self.type != "message" or strangers:
-            kind = strangers[0] if self.type == "message" else self.type
-            raise unsupported("input", _TEXT_ONLY.format(f"the like of {kind!r:.50}"))
-        text = self.content if isinstance(self.content, str) else "\n".join(part.text for part in parts)
-        return {"role": self.role, "content": text}
+        if isinstance(self.content, str):
+            return {"role": self.role, "content": self.content}
+        for part in self.content:
+            _require_text(part.type, ("input_text", "output_text", "text", "refusal"))
+        return {"role": self.role, "content": "\n".join(part.refusal or part.text for part in self.content)}
 
 
 class _Format(Fields):
@@ -62,7 +65,7 @@ class _Reasoning(Fields):
 
 class ResponsesRequest(Labels):
     model: str = ""
-    input: str | list[_Item] = Field(min_length=1)
+    input: str | list[_Message] = Field(min_length=1)
     instructions: str | None = None
     icfa: Options | None = None
     max_output_tokens: TokenLimit | None = None
@@ -81,9 +84,9 @@ class ResponsesRequest(Labels):
     parallel_tool_calls: bool = True
 
     def as_chat(self) -> ChatRequest:
-        items = [_Item(content=self.input)] if isinstance(self.input, str) else self.input
+        items = [_Message(role="user", content=self.input)] if isinstance(self.input, str) else self.input
         if self.instructions:
-            items = [_Item(role="system", content=self.instructions), *items]
+            items = [_Message(role="system", content=self.instructions), *items]
         turns = [item.as_turn() for item in items]
         if turns[-1]["role"] != "user":
             raise unsupported("input", "The input must end with a message from the user.")
@@ -113,4 +116,12 @@ def read_responses_request(body: Json) -> ResponsesRequest:
     for param, reason in _UNSUPPORTED.items():
         if body.get(param):
             raise unsupported(param, reason)
+    for item in body["input"] if isinstance(body.get("input"), list) else ():
+        if isinstance(item, dict):
+            _require_text(item.get("type") or "message", ("message",))
     return validated(ResponsesRequest, {k: v for k, v in body.items() if k not in _UNSUPPORTED})
+
+
+def _require_text(kind: object, known: tuple[str, ...]) -> None:
+    if kind not in known:
+        raise unsupported("input", _TEXT_ONLY.format(f"the like of {kind!r:.50}"))

@@ -1,32 +1,24 @@
 """Answers a request by a search."""
 
+import asyncio
 import logging
 from dataclasses import dataclass
 
 from hybrid_icfa import answers, scorers
-from hybrid_icfa.server.bodies import Json
+from hybrid_icfa.errors import ModelError
 from hybrid_icfa.server.chat_request import ChatRequest
-from hybrid_icfa.server.isolation import Unusable, Workers
+from hybrid_icfa.server.isolation import Recipe, Unusable, Workers
 from hybrid_icfa.server.options import Options
+from hybrid_icfa.server.outcome import Outcome, answered, unanswered
 from hybrid_icfa.server.planning import checks_of, plan, shape_of
 from hybrid_icfa.server.settings import Settings
 from hybrid_icfa.server.upstream import Upstream
 from hybrid_icfa.server.writer import Writer
-from hybrid_icfa.strategies import afocus
-from hybrid_icfa.values import Message, Result, Usage
+from hybrid_icfa.strategies import api
+from hybrid_icfa.strategies.search import Search
+from hybrid_icfa.values import Message
 
 _log = logging.getLogger(__package__)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`report` is the reply's `icfa` object."""
-
-    model: str
-    text: str
-    cut_off: bool
-    usage: Usage
-    report: Json
 
 
 @dataclass(frozen=True)
@@ -36,45 +28,44 @@ class Searcher:
     workers: Workers
 
     async def answer(self, chat: ChatRequest, warnings: list[str]) -> Outcome:
+        shape = shape_of(chat.response_format)
         try:
-            result, lowered = await self._search(chat, chat.icfa or Options())
+            search, unmet = await self._prepare(chat, shape)
+            return await _run(search, Writer(chat, shape, self.upstream, self.workers), [*warnings, *unmet])
         except Unusable as error:
             raise error.cause from None
-        usage = result.usage
-        _log.info(
-            f"{result.stop_reason}: {usage.requests} requests, "
-            f"{usage.completion_tokens} completion + {usage.prompt_tokens} prompt tokens"
-        )
-        # Of several with this text, the search takes a whole one.
-        chosen = min((c for c in result.candidates if c.text == result.text), key=lambda c: c.cut_off)
-        verdicts = chosen.verdicts.items()
-        report = {
-            "focused": True,
-            **result.model_dump(mode="json", include={"passed", "answer", "stop_reason"}),
-            "checks": {name: v.passed for name, v in verdicts if v and v.passed is not None},
-            "candidates": len(result.candidates),
-            "requests": usage.requests,
-            "usage_estimated": usage.estimated,
-            "warnings": [*warnings, *lowered, *result.warnings],
-        }
-        return Outcome(self.upstream.model.name, result.text, chosen.cut_off, usage, report)
 
-    async def _search(self, chat: ChatRequest, options: Options) -> tuple[Result, list[str]]:
-        shape = shape_of(chat.response_format)
+    async def _prepare(self, chat: ChatRequest, shape: Recipe | None) -> tuple[Search, list[str]]:
+        options = chat.icfa or Options()
         panel = [*await checks_of(options.checks, shape, self.workers), *self.settings.scorers]
-        strategy, budget, warnings = plan(
-            chat, options, self.settings, is_checked=bool(panel or options.answer)
-        )
+        strategy, budget, warnings = plan(chat, self.settings, is_embedded=self.upstream.is_embedded)
         if criteria := [*self.settings.criteria, *options.criteria]:
             panel.append(scorers.self_score(criteria))
-        result = await afocus(
-            # Most chat templates know no "developer", and OpenAI takes "system" for it.
-            [Message(role=t.role.replace("developer", "system"), content=t.text) for t in chat.messages],
-            model=Writer(chat, shape, self.upstream, self.workers),
-            scorers=panel,
-            strategy=strategy,
-            budget=budget,
-            answer=getattr(answers, options.answer) if options.answer else None,
-            seed=None if chat.seed is None else chat.seed % 2**64,
-        )
-        return result, warnings
+        # Most chat templates know no "developer", and OpenAI takes "system" for it.
+        messages = [
+            Message(role=t.role.replace("developer", "system"), content=t.text) for t in chat.messages
+        ]
+        answer = getattr(answers, options.answer) if options.answer else None
+        seed = None if chat.seed is None else chat.seed % 2**64
+        return api.prepare(messages, panel, strategy, budget, answer, seed), warnings
+
+
+async def _run(search: Search, writer: Writer, warnings: list[str]) -> Outcome:
+    """However it ends, the operator's log says what it spent."""
+    ending = "failed"
+    try:
+        result = await api.run(search, writer)
+        ending = result.stop_reason
+        return answered(writer.name, result, warnings)
+    except ModelError:
+        if search.failure or not writer.latest:
+            raise
+        ending = "no_answer"
+        return unanswered(writer.name, writer.latest, search.meter.usage, [*warnings, *search.warnings])
+    except asyncio.CancelledError:
+        ending = "cancelled"
+        raise
+    finally:
+        usage = search.meter.usage
+        tokens = f"{usage.completion_tokens} completion + {usage.prompt_tokens} prompt tokens"
+        _log.info(f"{ending}: {usage.requests} requests, {tokens}")

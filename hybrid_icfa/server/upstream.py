@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 import openai
 
@@ -15,6 +16,7 @@ from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.terminal import one_line
 
 _PATH = "/chat/completions"
+_MOST_TWINS = 64
 _log = logging.getLogger(__package__)
 
 
@@ -22,6 +24,7 @@ class Upstream:
     def __init__(self, model: OpenAIModel) -> None:
         self.model = model
         self.is_embedded = isinstance(model, LocalModel)
+        self._twin = lru_cache(_MOST_TWINS)(self._new_twin)
 
     @property
     def limit_field(self) -> str:
@@ -30,12 +33,15 @@ class Upstream:
     def sending(self, fields: Json) -> "Upstream":
         """The same model and connections, with more fields in each request.
 
-        It learns apart, so that what one client's fields make the server refuse binds no other client.
+        Each set of fields learns apart, so that what one makes the server refuse binds no other.
         """
-        if not fields:
-            return self
+        return self._twin(json.dumps(fields)) if fields else self
+
+    def _new_twin(self, fields: str) -> "Upstream":
         twin = object.__new__(type(self.model))
-        vars(twin).update(vars(self.model), _extra_body=fields, _connection=self.model._connection)
+        vars(twin).update(
+            vars(self.model), _extra_body=json.loads(fields), _connection=self.model._connection
+        )
         return Upstream(twin)
 
     async def complete(self, request: Request) -> Reply:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from hybrid_icfa.errors import DialectChanged, ModelError
 from hybrid_icfa.models import Reply, Request
-from hybrid_icfa.models.protocol import well_formed
 from hybrid_icfa.models.replies import guess_tokens
 from hybrid_icfa.scorers.structured import parse_json
 from hybrid_icfa.server.api_errors import upstream_status
@@ -22,6 +21,7 @@ class Writer:
     def __init__(self, chat: ChatRequest, shape: Recipe | None, upstream: Upstream, workers: Workers) -> None:
         self.name = upstream.model.name
         self.max_retries = upstream.model.max_retries
+        self.latest: Reply | None = None  # the judge's aside
         self._workers = workers
         self._shape = shape
         self._limit = chat.token_limit
@@ -44,9 +44,9 @@ class Writer:
         if self._limit:
             room = self._limit - (guess_tokens(request.prefill) if request.prefill else 0)
             request = replace(request, max_tokens=max(1, min(request.max_tokens, room)))
-        reply = await self._write(request)
+        reply = self.latest = await self._write(request)
         if self._shape and not _is_bare(reply.text):  # now, so that every check sees what the client gets
-            reply = replace(reply, text=well_formed(await self._workers.bare_json(self._shape, reply.text)))
+            reply = replace(reply, text=await self._workers.bare_json(self._shape, reply.text))
         return replace(reply, warnings=[*reply.warnings, *self._warnings])
 
     async def _write(self, request: Request) -> Reply:

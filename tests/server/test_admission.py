@@ -89,7 +89,8 @@ def test_requests_beyond_the_cap_are_refused_and_the_rest_keep_their_own_fields(
 @pytest.mark.parametrize(
     "fields", [{"icfa": DOG}, {"icfa": DOG, "stream": True}, {"n": 2}, {"n": 2, "stream": True}]
 )
-def test_a_client_that_leaves_stops_its_work_and_frees_its_place(start, fields):
+def test_a_client_that_leaves_stops_its_work_and_frees_its_place(start, fields, caplog):
+    caplog.set_level("INFO", "hybrid_icfa.server")
     events = queue.SimpleQueue()
 
     async def hang():
@@ -122,6 +123,7 @@ def test_a_client_that_leaves_stops_its_work_and_frees_its_place(start, fields):
     assert len(proxy.upstream.bodies) == 1
     proxy.upstream.script = lambda _: "A dog."
     assert proxy.post(icfa=DOG).is_success
+    assert ("cancelled: 1 requests" in caplog.text) == ("icfa" in fields)
 
 
 @pytest.mark.parametrize("fields", [{}, {"n": 2}])

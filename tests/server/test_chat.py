@@ -82,6 +82,7 @@ def test_a_vote(start):
         (5, {}, {"temperature": 0}, 1, 1),
         (5, {"unchecked_candidates": 1}, {}, 1, 1),
         (5, {}, {"icfa": {"strategy": "direct"}}, 1, 1),
+        (5, {"budget": Budget(candidates=3)}, {"temperature": 0, "icfa": {"criteria": ["Fun"]}}, 3, 6),
         (5, {}, {"icfa": {"budget": {"candidates": 6}}}, 6, 13),
     ],
 )
@@ -113,6 +114,56 @@ def test_a_cut_off_answer_says_so(start):
     assert (choice.message.content, choice.finish_reason) == ("A dog", "length")
 
 
+@pytest.mark.parametrize(
+    ("message", "finish_reason"),
+    [
+        ({"content": None, "refusal": "I cannot."}, "stop"),
+        ({"content": ""}, "content_filter"),
+        ({"content": "", "reasoning_content": "Hm"}, "length"),
+        ({"content": ""}, "stop"),
+    ],
+)
+def test_a_model_that_gives_no_answer_is_no_error(start, message, finish_reason):
+    usage = {"prompt_tokens": 3, "completion_tokens": 2}
+    proxy = start([{"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}])
+    reply = proxy.chat(icfa=DOG, max_tokens=2)
+    (choice,), refusal = reply.choices, message.get("refusal")
+    assert (choice.message.content, choice.message.refusal) == (message["content"], refusal)
+    assert (choice.finish_reason, reply.icfa["passed"]) == (finish_reason, False)
+    assert reply.usage.total_tokens == 5 * len(proxy.upstream.bodies)
+    assert list(proxy.chat(max_tokens=2, stream=True))[1].choices[0].delta.refusal == refusal
+
+    with proxy.client.responses.stream(model="m", input="Write.", max_output_tokens=2) as stream:
+        response = list(stream)[-1].response
+    assert getattr(response.output[0].content[0], "refusal", None) == refusal
+    assert response.status == ("completed" if finish_reason == "stop" else "incomplete")
+
+
+def test_what_a_strategy_leaves_unused_is_named(start):
+    proxy = start()
+    report = proxy.chat(icfa={"strategy": "direct", "criteria": ["Fun"]}).icfa
+    assert report["warnings"] == ["direct does not act on criteria."]
+    report = proxy.chat(icfa={"strategy": "prompted_single"}, top_p=0.5, max_tokens=9).icfa
+    assert report["warnings"][:2] == [
+        f"prompted_single does not act on {x}." for x in ("top_p", "the token limit")
+    ]
+
+
+@pytest.mark.parametrize("fields", [{}, {"max_tokens": 50}])
+def test_a_lost_reply_is_asked_for_again(start, fields):
+    replies = iter([failure(504), "A dog."])
+    assert start(lambda _: next(replies)).chat(temperature=0, **fields).icfa["requests"] == 2
+
+
+def test_what_the_upstream_refuses_is_learned_once(start):
+    proxy = start(
+        lambda body: (
+            failure(400, "Use max_completion_tokens, not max_tokens") if "max_tokens" in body else "A dog."
+        )
+    )
+    assert [proxy.chat(icfa=DOG, top_p=0.5).icfa["requests"] for _ in range(2)] == [2, 1]
+
+
 def test_a_seed_repeats_the_search(start):
     proxy = start(lambda body: f"Dog {body['seed']}")
     first, again, other = (proxy.chat(icfa=DOG, seed=s).choices[0].message.content for s in (-1, -1, 2))
@@ -121,13 +172,16 @@ def test_a_seed_repeats_the_search(start):
 
 def test_a_conversation_reaches_the_upstream(start):
     proxy = start()
-    earlier = proxy.chat(icfa=DOG).choices[0].message.model_dump()
+    earlier = proxy.chat(icfa=DOG).choices[0].message.model_dump() | {"reasoning_content": "Hm."}
+    refused = {"role": "assistant", "content": None, "refusal": "No."}
     parts = [{"type": "text", "text": "One."}, {"type": "text", "text": "Two."}]
-    messages = [{"role": "developer", "content": "Be brief."}, earlier, {"role": "user", "content": parts}]
+    messages = [{"role": "developer", "content": "Be brief."}, earlier, refused]
+    messages.append({"role": "user", "content": parts})
     assert proxy.chat(messages, temperature=0, tools=[], n=1, stop=None).icfa["focused"]
     assert proxy.upstream.bodies[-1]["messages"] == [
         {"role": "system", "content": "Be brief."},
         {"role": "assistant", "content": "A dog."},
+        {"role": "assistant", "content": "No."},
         {"role": "user", "content": "One.\nTwo."},
     ]
 
@@ -138,6 +192,12 @@ def test_a_schema_becomes_a_check_and_the_json_comes_bare(start):
     reply = proxy.client.chat.completions.parse(model="m", messages=messages, response_format=Pet)
     assert (reply.choices[0].message.parsed, reply.icfa["passed"]) == (Pet(name="Réx", age=3), True)
     assert [body["response_format"]["json_schema"]["name"] for body in proxy.upstream.bodies] == ["Pet"] * 2
+
+
+def test_bare_json_keeps_its_digits(start):
+    written = '{"price": 1.10, "pi": 3.14159265358979323846, "far": 1e999}'
+    reply = start([f"```json\n{written}\n```"]).chat(response_format={"type": "json_object"})
+    assert (reply.choices[0].message.content, reply.icfa["passed"]) == (written, True)
 
 
 def test_other_checks_see_only_the_json_that_the_client_gets(start):
@@ -203,6 +263,11 @@ def test_bad_requests_are_named_and_cost_nothing(start):
             "invalid_value",
             "messages.0.content.0.image_url.url",
         ),
+        (
+            {"messages": [{"role": "user", "content": "Hi", "images": ["cat.png"]}]},
+            "unknown_parameter",
+            "messages.0.images",
+        ),
         ({"temperature": 3}, "invalid_value", "temperature"),
         ({"max_tokens": "9"}, "invalid_value", "max_tokens"),
         ({"api_base": proxy.upstream.url}, "unknown_parameter", "api_base"),
@@ -258,6 +323,8 @@ def test_upstream_failures_have_openais_shape_and_hold_no_secret(start, fields, 
         assert proxy.upstream.url not in response.text
         assert response.headers.get("retry-after") == ("300" if code == "rate_limit_exceeded" else None)
     assert response.headers["x-should-retry"] == "false"
+    proxy.upstream.script = lambda _: failure(503)
+    assert proxy.post(**fields).headers.get("x-should-retry") == ("false" if "icfa" in fields else None)
 
 
 def test_an_upstream_that_is_down(start):

@@ -39,6 +39,7 @@ def test_what_cannot_be_focused_goes_through_once_and_unchanged(start):
         {"messages": [{"role": "user", "content": IMAGE}]},
         {"messages": [question, {"role": "assistant", "content": None, "tool_calls": [CALL]}, result]},
         {"messages": [question, {"role": "assistant", "content": "Once"}]},
+        {"messages": [question, {"role": "assistant", "audio": {"id": "audio_1"}}, question]},
         {"messages": [question | {"name": "ada"}]},
     ):
         proxy.upstream.bodies.clear()
@@ -73,6 +74,12 @@ def test_the_caps_still_hold(start):
         proxy.post(n=2, **fields)
         assert {name: value for name, value in proxy.upstream.bodies[-1].items() if "max" in name} == sent
     assert proxy.refusal(n=5) == (400, "invalid_value", "n")
+
+
+def test_one_request_does_not_reserve_the_embedded_models_context(start):
+    proxy = start(model_class=Embedded)
+    proxy.chat(temperature=0)
+    assert [body["max_tokens"] for body in proxy.upstream.bodies] == [1024]
 
 
 def test_the_embedded_model_gets_nothing_that_could_hang_it(start):

@@ -51,6 +51,15 @@ def test_a_cut_off_response_is_incomplete(start):
     )
 
 
+def test_no_item_is_taken_for_an_empty_message(start):
+    proxy, question = start(), {"role": "user", "content": "Go"}
+    for item, code in [
+        ({"id": "msg_1"}, "missing_required_parameter"),
+        (question | {"image": "x"}, "unknown_parameter"),
+    ]:
+        assert proxy.refusal("/responses", input=[item, question])[:2] == (400, code)
+
+
 @pytest.mark.parametrize(
     "fields",
     [

@@ -1,0 +1,61 @@
+"""What a client is told of a search, on either route."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hybrid_icfa.models import Reply
+from hybrid_icfa.server.bodies import Json
+from hybrid_icfa.values import Result, Usage
+
+FinishReason = Literal["stop", "length", "content_filter"]
+
+# As `read_reply` words why a reply is empty.
+_REFUSED, _FILTERED = "The model refused: ", "The server's content filter"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`report` is the reply's `icfa` object."""
+
+    model: str
+    text: str
+    finish_reason: FinishReason
+    usage: Usage
+    report: Json
+    refusal: str | None = None
+
+
+def answered(model: str, result: Result, warnings: list[str]) -> Outcome:
+    # Of several with this text, the search takes a whole one.
+    chosen = min((c for c in result.candidates if c.text == result.text), key=lambda c: c.cut_off)
+    report = {
+        **result.model_dump(mode="json", include={"passed", "answer", "stop_reason"}),
+        "checks": {name: v.passed for name, v in chosen.verdicts.items() if v and v.passed is not None},
+        "candidates": len(result.candidates),
+        **_common(result.usage, [*warnings, *result.warnings]),
+    }
+    return Outcome(model, result.text, "length" if chosen.cut_off else "stop", result.usage, report)
+
+
+def unanswered(model: str, last: Reply, usage: Usage, warnings: list[str]) -> Outcome:
+    """Every reply was refused, filtered or empty. To OpenAI's clients that is no error, and it is billed."""
+    refusal = next((w.removeprefix(_REFUSED) for w in last.warnings if w.startswith(_REFUSED)), None)
+    is_filtered = any(warning.startswith(_FILTERED) for warning in last.warnings)
+    finish_reason: FinishReason = "content_filter" if is_filtered else "length" if last.cut_off else "stop"
+    report: Json = {
+        "passed": False,
+        "answer": None,
+        "stop_reason": "no_answer",
+        "checks": {},
+        "candidates": 0,
+    }
+    return Outcome(model, "", finish_reason, usage, report | _common(usage, warnings), refusal)
+
+
+def _common(usage: Usage, warnings: list[str]) -> Json:
+    return {
+        "focused": True,
+        "requests": usage.requests,
+        "usage_estimated": usage.estimated,
+        "warnings": warnings,
+    }
