@@ -27,9 +27,9 @@ import hybrid_icfa
 from evals.robustness.readers import READERS, Reader
 from hybrid_icfa.evaluation.tasks import blocksworld, e2e, game24, grading, guards, load_task
 
-SHORT, LONG = 1_000, 8_000  # characters
+SHORT, LONGER = 1_000, 8  # characters, and times as many
 SLOWER = 25  # eight times the text takes 8 times as long if linear, and 64 if quadratic
-NOTICEABLE, HOPELESS = 0.005, 0.2  # CPU seconds
+NOTICEABLE, HOPELESS = 0.005, 0.2  # CPU seconds, for the short and long texts above
 DRAWS, MOST_SUSPECTS = 4, 2  # for each pattern
 PACKAGE = Path(hybrid_icfa.__file__).parent
 _ALPHABET = "a1 \n.," + string.punctuation + string.ascii_letters
@@ -109,24 +109,26 @@ def _example(nodes: Any, rng: random.Random) -> str:
     return text
 
 
-def seconds(read: Reader, text: str) -> float:
+def seconds(read: Reader, text: str, limit: float) -> float:
     signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     started = time.process_time()
     with suppress(KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_VIRTUAL, HOPELESS)
+        signal.setitimer(signal.ITIMER_VIRTUAL, limit)
         read(text)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         return time.process_time() - started
     return math.inf
 
 
-def slows(read: Reader, miss: NearMiss) -> bool:
+def slows(read: Reader, miss: NearMiss, scale: int = 1) -> bool:
     """By the least of three times, so that a pause for something else does not count."""
     short = long = math.inf
     for _ in range(3):
-        if (long := min(long, seconds(read, miss.text(LONG)))) < NOTICEABLE:
+        long = min(long, seconds(read, miss.text(scale * SHORT * LONGER), scale * HOPELESS))
+        if long < scale * NOTICEABLE:
             return False
-        if long < SLOWER * (short := min(short, seconds(read, miss.text(SHORT)))):
+        short = min(short, seconds(read, miss.text(scale * SHORT), scale * HOPELESS))
+        if long < SLOWER * short < math.inf:
             return False
     return True
 
@@ -155,7 +157,8 @@ def main() -> int:
     slowed = 0
     for name, read in readers.items():
         read("A zorbly dog")  # whatever it loads on first use
-        if miss := next((miss for miss in suspects if slows(read, miss)), None):
+        confirmed = (miss for miss in suspects if slows(read, miss) and slows(read, miss, scale=4))
+        if miss := next(confirmed, None):
             print(f"{name} is slowed by {miss.start!r} + {miss.repeated!r} * n + {miss.end!r}", flush=True)
             slowed += 1
     print(f"{slowed} readers take more than linear time.")

@@ -50,7 +50,7 @@ def load_object(flag: str, reference: str) -> Any:
     """Import `name` from `file.py:name`, which runs that file."""
     file, _, name = reference.rpartition(":")
     path = Path(file).expanduser()
-    if not (path.suffix == ".py" and name):
+    if not (path.suffix.lower() == ".py" and name):
         raise InputError(f"{flag} takes file.py:name, not {reference!r}")
     if not path.is_file():
         raise InputError(f"{flag}: there is no file {path}")

@@ -1,5 +1,6 @@
 """`hybrid-icfa run`: one search."""
 
+import io
 import sys
 from contextlib import redirect_stdout
 from typing import Annotated
@@ -35,7 +36,7 @@ def _read_stdin() -> str:
     if len(given := sys.stdin.buffer.read(_MOST_BYTES + 1)) > _MOST_BYTES:
         raise InputError(f"standard input may have {_MOST_BYTES:,} bytes")
     try:
-        return given.decode("utf-8-sig").replace("\r\n", "\n").strip()
+        return io.TextIOWrapper(io.BytesIO(given), "utf-8-sig").read().strip()
     except UnicodeDecodeError as error:
         raise InputError(f"standard input is not UTF-8: {error}") from error
 

@@ -14,7 +14,7 @@ from hybrid_icfa import answers
 from hybrid_icfa.errors import InputError, require_count
 from hybrid_icfa.evaluation.plan import require_function
 from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.rows import Row, read_rows
+from hybrid_icfa.evaluation.rows import Row, glimpse, read_rows
 from hybrid_icfa.evaluation.tasks.grading import answer_grader, keyword_grader
 from hybrid_icfa.models.protocol import well_formed
 from hybrid_icfa.scorers.checks import Check, keywords
@@ -97,7 +97,8 @@ def _require_separated_keywords(path: Path, rows: Sequence[tuple[int, Row]]) -> 
 
 def _problem(row: Row, number: int, scorers: Sequence[Scorer], grader: RowGrader | None) -> Problem:
     if not (prompt := _text(row, "prompt")):
-        found = "it is empty" if "prompt" in row else f"the row has {', '.join(row)[:200] or 'nothing'}"
+        columns = ", ".join(row)[:200] or "nothing"
+        found = f"it is empty; {glimpse(row)}" if "prompt" in row else f"the row has {columns}"
         raise InputError(f"a prompt is needed, but {found}")
     words = _keywords(row.get("keywords"))
     question = _with_scorers(Question(prompt), [*_keyword_check(prompt, words), *scorers])

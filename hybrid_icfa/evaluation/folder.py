@@ -1,6 +1,7 @@
 """A run's folder: its setup, its lock, and the rules for resuming it."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,7 +76,7 @@ def _require_ours(folder: Path) -> None:
 def _read_setup(folder: Path) -> Setup:
     if not (folder / SETUP).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {SETUP}")
-    text = (folder / SETUP).read_bytes()
+    text = (folder / SETUP).read_bytes().removeprefix(BOM_UTF8)
     try:
         if (version := _Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
             raise InputError(f"{folder} has format {version}, which needs a newer hybrid-icfa")

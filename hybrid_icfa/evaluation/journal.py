@@ -1,6 +1,7 @@
 """The attempts of a run: a line of JSON each, appended as they end. A later line replaces an earlier."""
 
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,11 +24,11 @@ class _Heading(BaseModel):
 class Attempts:
     """Iterates by problem, and within one by strategy. Only the lines' offsets are held in memory.
 
-    A line that is torn or damaged counts as not yet run.
+    A line that is torn, or does not say which attempt it is, counts as not yet run.
 
     Attributes:
         finished: The position and the strategy of each attempt that did not fail.
-        size: The bytes up to the end of the last sound line.
+        size: The bytes up to any torn last line.
     """
 
     def __init__(self, path: Path, strategies: Sequence[str]) -> None:
@@ -36,7 +37,9 @@ class Attempts:
         self.size = 0
         self._offsets: dict[tuple[int, int], int] = {}
         ranks = {name: rank for rank, name in enumerate(strategies)}
-        for offset, line in _whole_lines(path):
+        for offset, line in _lines(path):
+            if line.endswith(b"\n"):  # whoever wrote it, it is not ours to cut
+                self.size = offset + len(line)
             with suppress(ValidationError, KeyError):
                 heading = _Heading.model_validate_json(line)
                 self._offsets[heading.position, ranks[heading.strategy]] = offset
@@ -56,15 +59,20 @@ class Attempts:
                 try:
                     yield Attempt.model_validate_json(file.readline())
                 except ValidationError:
-                    raise InputError(f"{self.path} is damaged in the line at byte {offset}") from None
+                    line = 1 + sum(start < offset for start, _ in _lines(self.path))
+                    remedy = "delete that line, and the run makes its attempt again"
+                    raise InputError(f"{self.path} is damaged in line {line}; {remedy}") from None
 
 
 class Journal:
     """Appends to `stored`, over any torn last line."""
 
     def __init__(self, stored: Attempts) -> None:
-        self._file = stored.path.open("ab", buffering=0)
+        self._file = stored.path.open("a+b", buffering=0)
         self._size = self._file.truncate(stored.size)
+        self._file.seek(max(self._size - 1, 0))
+        if self._file.read(1) not in (b"", b"\n"):  # a sound last line, saved without its line break
+            self._size += self._file.write(b"\n")
 
     def append(self, attempt: Attempt) -> None:
         if attempt.result:
@@ -84,13 +92,13 @@ class Journal:
             os.fsync(self._file.fileno())
 
 
-def _whole_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    offset = 0
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """Each with its offset. An editor may have put a byte-order mark before the first."""
+    end = 0
     with suppress(FileNotFoundError), path.open("rb") as file:
-        for line in file:
-            if line.endswith(b"\n"):
-                yield offset, line
-            offset += len(line)
+        for written in file:
+            end, line = end + len(written), written.removeprefix(BOM_UTF8)
+            yield end - len(line), line
 
 
 def _compact(result: Result) -> Result:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.evaluation.rows import Row, read_rows
+from hybrid_icfa.evaluation.rows import Row, glimpse, read_rows
 from hybrid_icfa.scorers.panel import as_score
 from hybrid_icfa.values import Score
 
@@ -50,8 +50,8 @@ def read_labelled(
     problems: dict[object, list[LabelledText]] = {}
     for line, row in rows:
         try:
-            if problem and not _as_text(row.get(problem)):
-                raise InputError(f"{problem} is empty, so the candidate belongs to no problem")
+            if empty := [name for name in (problem, label) if name and not _as_text(row.get(name))]:
+                raise InputError(f"{empty[0]} is empty, and every candidate needs it; {glimpse(row)}")
             scores = {name: _score(name, row.get(name)) for name in columns}
             correct = _label(label, row.get(label))
         except InputError as error:

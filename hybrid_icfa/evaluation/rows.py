@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,12 @@ def read_rows(path: Path, *, header: Sequence[str] = ("prompt",)) -> list[tuple[
         raise InputError(f"{path}, {error}") from None
 
 
+def glimpse(row: Row) -> str:
+    """For a message about an empty cell. The row is often no data at all, but a total or a note."""
+    cells = [str(cell) for cell in row.values() if cell not in ("", None)]
+    return f"the row holds {', '.join(cells)[:60]!r}"
+
+
 def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
     """One array of objects, or objects one after another: files of either kind come under either suffix."""
     text = text.rstrip()
@@ -50,7 +57,8 @@ def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            where = f"line {error.lineno}, column {error.colno}"
+            found = text[error.pos : error.pos + 20].partition("\n")[0]
+            where = f"line {error.lineno}, column {error.colno}, at {found!r}"
             raise InputError(f"line {line}: this is not valid JSON ({error.msg}: {where})") from None
         except (ValueError, RecursionError):
             raise InputError(f"line {line}: a number is too long, or the nesting too deep") from None
@@ -122,8 +130,8 @@ def _csv_row(header: list[str], cells: list[str], line: int) -> Row:
 
 def _names(written: Iterable[str], line: int) -> list[str]:
     names = list(map(_name, written))
-    if twice := [name for name in COLUMNS if names.count(name) > 1]:
-        raise InputError(f"line {line}: two columns are named {twice[0]}")
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"line {line}: two columns are named {twice[0][:80]}")
     return names
 
 

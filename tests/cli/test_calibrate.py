@@ -73,6 +73,8 @@ def test_it_runs_scorers_and_a_judge_on_the_texts(chat):
         (CSV + "p,t,maybe,1,1", [], "line 122: correct must be true or false"),
         (CSV + 'p,t,true,"1,234",1', [], "line 122: reward must be a plain number"),
         (CSV + ",t,true,1,1", [], "line 122: problem is empty"),
+        (CSV + "Total,,,52,61", [], "correct is empty, and every candidate needs it; the row holds 'Total,"),
+        (CSV.replace("style", "reward"), [], "line 1: two columns are named reward"),
         (CSV.replace("false", "true"), [], "120 of these 120 are right"),
         (CSV.replace("correct", "ok"), [], "column correct"),
         ("correct\n" + "1\n0\n" * 9, [], "no column of scores"),
@@ -81,7 +83,7 @@ def test_it_runs_scorers_and_a_judge_on_the_texts(chat):
         (CSV, ["--column", "rewrd"], "no column 'rewrd'"),
         (CSV, ["--out", "bad.csv"], "other than the labels"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_bad_input_is_named(capsys, content, flags, cause):
     Path("bad.csv").write_text(content, encoding="utf-8")

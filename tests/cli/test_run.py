@@ -60,10 +60,10 @@ def test_json_prints_the_result(run, embedded):
 
 
 def test_the_prompt_can_come_from_stdin(run, chat, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\ufeffPiped.\r\n".encode())))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\ufeffA\rpipe.\r\n".encode())))
     chat.return_value = completion()
     run(*SERVED, "--candidates", 1, prompt="-")
-    assert bodies(chat)[0]["messages"][0]["content"] == "Piped."
+    assert bodies(chat)[0]["messages"][0]["content"] == "A\npipe."
 
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"caf\xe9")))
     assert_one_line(run(*SERVED, prompt="-"), 2, "not UTF-8")

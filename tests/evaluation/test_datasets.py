@@ -54,6 +54,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, suffix, text):
     ("suffix", "text", "cause"),
     [
         ("csv", CSV + ",5\n", "line 5: a prompt is needed"),
+        ("csv", "id,prompt,answer\na,Why?,4\nTotal,,4", "line 3: a prompt .* the row holds 'Total, 4'"),
+        ("csv", "prompt,answer,note,note\nWhy?,4,a,b", "line 1: two columns are named note"),
+        ("jsonl", f"```json\n{JSONL}\n```", "line 1: this is not valid JSON .* at '```json'"),
         ("csv", CSV + "Why?,\n", "line 5: there is nothing to grade by"),
         ("csv", CSV + "Add 1, 2.,3\n", "line 5: there are 3 cells under 2 columns"),
         ("csv", CSV + '"Open,3\nNext,4\n', "line 5: this is not valid CSV"),

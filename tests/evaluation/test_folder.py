@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from codecs import BOM_UTF8
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,13 +40,14 @@ def test_a_finished_run_sends_nothing_even_without_its_cache(tmp_path):
 
 
 _INTERRUPTED = """
-import os, sys, time
+import os, sys, threading, time
 from harness import *
 
 def fault(request):
     if len(model.requests) == 9:
         os.kill(os.getpid(), int(sys.argv[2]))
-        time.sleep(0.3)
+        while sys._current_frames()[threading.main_thread().ident].f_code.co_name != "wait":
+            time.sleep(0.01)  # until it has asked for the cancellation, and waits for that
     print(request.seed, request.messages, flush=True)
 
 model = Seeded(fault)
@@ -79,12 +81,11 @@ def test_an_interrupted_run_resumes_to_the_same_results_and_pays_for_nothing_twi
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda text: text[:-1],
         lambda text: text[:-70],
         lambda text: text[:-70] + b"\0" * 9,
         lambda t: b"\0" + t,
     ],
-    ids=["newline", "torn", "zeros", "first line"],
+    ids=["torn", "zeros", "first line"],
 )
 def test_a_damaged_line_is_made_again_from_the_cache(tmp_path, damage):
     run(tmp_path)
@@ -94,6 +95,42 @@ def test_a_damaged_line_is_made_again_from_the_cache(tmp_path, damage):
     assert not report_on(tmp_path).finished
     assert run(tmp_path) == []
     assert outcomes(tmp_path) == whole
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [bytes.rstrip, lambda text: BOM_UTF8 + text.replace(b"\n", b"\r\n")],
+    ids=["no last line break", "Notepad"],
+)
+def test_a_folder_that_an_editor_saved_resumes_with_all_that_it_holds(tmp_path, saved):
+    run(tmp_path)
+    whole, journal, setup = outcomes(tmp_path), tmp_path / "attempts.jsonl", tmp_path / "run.json"
+    journal.write_bytes(saved(journal.read_bytes().partition(b"\n")[2]))
+    setup.write_bytes(saved(setup.read_bytes()))
+    assert len(outcomes(tmp_path)) == len(whole) - 1
+    run(tmp_path)
+    assert outcomes(tmp_path) == whole
+    assert len(journal.read_bytes().splitlines()) == len(whole)
+
+
+def test_whole_lines_that_cannot_be_read_are_never_cut_off(tmp_path):
+    run(tmp_path)
+    whole, journal = outcomes(tmp_path), tmp_path / "attempts.jsonl"
+    indented = json.dumps(whole, indent=2) + "\n"
+    journal.write_text(indented)
+    assert run(tmp_path) == []
+    assert (outcomes(tmp_path), journal.read_text().startswith(indented)) == (whole, True)
+
+
+def test_a_spoiled_attempt_is_named_by_its_line_with_a_remedy_that_works(tmp_path):
+    run(tmp_path)
+    whole, journal = outcomes(tmp_path), tmp_path / "attempts.jsonl"
+    first, second, *rest = journal.read_bytes().splitlines(keepends=True)
+    journal.write_bytes(b"".join([first, second.replace(b'"correct"', b'"right"'), *rest]))
+    with pytest.raises(InputError, match="damaged in line 2; delete that line"):
+        run(tmp_path)
+    journal.write_bytes(b"".join([first, *rest]))
+    assert (run(tmp_path), outcomes(tmp_path)) == ([], whole)
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):
@@ -117,7 +154,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, monkeypatch):
 
     real, model = Path.open, Seeded()
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "open", lambda *a, **k: Filling(real(*a, **k)) if "ab" in a else real(*a, **k))
+        patch.setattr(Path, "open", lambda *a, **k: Filling(real(*a, **k)) if "a+b" in a else real(*a, **k))
         with pytest.raises(IcfaError, match="No space left"):
             run(tmp_path / "full", model=model)
     assert (tmp_path / "full/attempts.jsonl").read_bytes().endswith(b"}\n")
