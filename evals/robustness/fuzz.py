@@ -1,6 +1,6 @@
 """A coverage-guided fuzz target for every reader in `readers.py`. It needs `pip install atheris`.
 
-    python -m evals.robustness.fuzz -seed=1 -runs=20000 -timeout=10
+    python -m evals.robustness.fuzz -seed=1 -runs=10000 -len_control=0 -max_len=200
 
 The flags are libFuzzer's. An input that breaks a reader is saved; pass its file to replay it.
 """

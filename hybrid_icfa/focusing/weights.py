@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hybrid_icfa.errors import InputError, require_number
 from hybrid_icfa.focusing.ess import Floats, boltzmann, effective_sample_size, largest_beta, last_step_below
+
+_LARGEST_SCORE = 1e200
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,19 +43,24 @@ def focus_weights(
     """
     check_settings(rho, beta_max, step=step, clip=clip, temper=temper)
     values = _as_floats(scores)
-    scored = np.isfinite(values)
+    scored = values > -np.inf  # which NaN is not
     if not scored.any():
         return Focused(np.full(values.size, 1 / values.size), 0.0, float(values.size))
 
-    gaps = values[scored]
-    gaps -= gaps.max()
+    known = values if scored.all() else values[scored]
+    if (best := known.max()) > _LARGEST_SCORE or known.min() < -_LARGEST_SCORE:
+        raise InputError("scores must lie between -1e200 and 1e200")
+    gaps = known - best
     beta = largest_beta(gaps, rho * gaps.size, beta_max)
     if step is not None:
         beta = last_step_below(beta, step)
     shares = boltzmann(gaps, beta * temper)
-    weights = np.zeros(values.size)
-    weights[scored] = shares / shares.sum() if clip is None else _clipped(shares, clip / gaps.size)
-    return Focused(weights, beta, effective_sample_size(shares if clip is None else weights))
+    if clip is not None:
+        shares = _clipped(shares, clip / gaps.size)
+    ess = effective_sample_size(shares)
+    if clip is None:
+        shares /= shares.sum()  # in place, since a new array of a million costs as much as two passes
+    return Focused(shares if known is values else _spread(shares, scored), beta, ess)
 
 
 def check_settings(
@@ -76,9 +83,14 @@ def _as_floats(scores: ArrayLike | Sequence[float | None]) -> Floats:
         raise InputError(f"scores must be numbers or None: {error}") from error
     if values.ndim != 1 or values.size == 0:
         raise InputError(f"scores must be a flat list of one or more numbers, not of shape {values.shape}")
-    if (np.abs(values[values != -np.inf]) > 1e200).any():
-        raise InputError("scores must lie between -1e200 and 1e200")
     return values
+
+
+def _spread(weights: Floats, scored: NDArray[np.bool_]) -> Floats:
+    """With a zero for each candidate that has no score."""
+    spread = np.zeros(scored.size)
+    spread[scored] = weights
+    return spread
 
 
 def _clipped(shares: Floats, cap: float) -> Floats:
