@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import urlsplit
 
 from hybrid_icfa.errors import InputError
@@ -34,8 +35,9 @@ def keep_urls_out_of_logs(logger: logging.Logger) -> None:
 
 def _with_printable_urls(record: logging.LogRecord) -> bool:
     if isinstance(record.args, tuple):
+        values: tuple[Any, ...] = record.args
         record.args = tuple(
             value.copy_with(userinfo=b"", query=None) if hasattr(value, "userinfo") else value
-            for value in record.args
+            for value in values
         )
     return True
