@@ -43,8 +43,8 @@ def _ess_at(beta: float, gaps: Floats) -> float:
     total = squares = 0.0
     for start in range(0, gaps.size, _BLOCK):
         weights = boltzmann(gaps[start : start + _BLOCK], beta)
-        total, squares = total + weights.sum(), squares + weights @ weights
-    return float(total**2 / squares)
+        total, squares = total + float(weights.sum()), squares + float(weights @ weights)
+    return total**2 / squares
 
 
 def _narrowed(low: float, high: float, gaps: Floats, floor: float) -> float:
