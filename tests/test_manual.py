@@ -70,7 +70,8 @@ class Reader:
         elif program != "hybrid-icfa":
             pytest.fail(f"add {program} to SHELL or NOT_RUN: {line}")
         elif arguments[0] == "serve":
-            self.urls[PROXY_URL], _ = self.servers.enter_context(proxy_process(self.upstream, *arguments[1:]))
+            proxy = proxy_process(self.upstream, *arguments[1:], "--port", "0")  # the page's may be in use
+            self.urls[PROXY_URL], _ = self.servers.enter_context(proxy)
         else:
             exit_code = main([*arguments, *(["--limit", "2"] if arguments[0] == "eval" else [])])
             complaints = self.capsys.readouterr().err
