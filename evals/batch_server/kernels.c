@@ -23,10 +23,20 @@ static void quantise(const float *values, Inputs *block, float offset) {
     block->bias = -offset * block->scale * _mm512_reduce_add_epi32(_mm512_add_epi32(first, second));
 }
 
-// A block's products fit in 16 bits, so they are widened only once. That is where the speed comes from.
+static inline __m512i dot(const __m512i *weights, const int32_t *inputs) {
+    __m512i sum = _mm512_setzero_si512();
+#ifdef __AVX512VNNI__
+    for (int i = 0; i < 8; i++) sum = _mm512_dpbusd_epi32(sum, weights[i], _mm512_set1_epi32(inputs[i]));
+    return sum;
+#else  // a block's products fit in 16 bits, so they are widened only once
+    for (int i = 0; i < 8; i++) sum = _mm512_add_epi16(sum, _mm512_maddubs_epi16(weights[i], _mm512_set1_epi32(inputs[i])));
+    return _mm512_madd_epi16(sum, _mm512_set1_epi16(1));
+#endif
+}
+
 static inline __attribute__((always_inline)) void multiply_tile(
     const Weights *weights, const Inputs *inputs, int blocks, int rows, float *out, long stride) {
-    const __m512i mask = _mm512_set1_epi8(15), ones = _mm512_set1_epi16(1);
+    const __m512i mask = _mm512_set1_epi8(15);
     __m512 sums[TILE] = {0};
     for (int b = 0; b < blocks; b++, weights++, inputs += TILE) {
         __m512i quads[8];
@@ -38,12 +48,8 @@ static inline __attribute__((always_inline)) void multiply_tile(
         for (int i = 0; i < 5; i++) __builtin_prefetch((const char *)(weights + blocks) + 64 * i, 0, 2);
         __m512 scales = _mm512_loadu_ps(weights->scales);
 #pragma GCC unroll 8
-        for (int row = 0; row < rows; row++) {
-            __m512i dot = _mm512_setzero_si512();
-            for (int i = 0; i < 8; i++)
-                dot = _mm512_add_epi16(dot, _mm512_maddubs_epi16(quads[i], _mm512_set1_epi32(inputs[row].quads[i])));
-            sums[row] += (_mm512_cvtepi32_ps(_mm512_madd_epi16(dot, ones)) * inputs[row].scale + inputs[row].bias) * scales;
-        }
+        for (int row = 0; row < rows; row++)
+            sums[row] += (_mm512_cvtepi32_ps(dot(quads, inputs[row].quads)) * inputs[row].scale + inputs[row].bias) * scales;
     }
     for (int row = 0; row < rows; row++, out += stride) _mm512_storeu_ps(out, _mm512_loadu_ps(out) + sums[row]);
 }

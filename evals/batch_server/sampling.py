@@ -15,8 +15,8 @@ class Likeliest(NamedTuple):
 
 
 def likeliest(logits: np.ndarray) -> Likeliest:
-    top = np.argpartition(logits, -TOP_K)[-TOP_K:]
-    top = top[np.argsort(-logits[top], kind="stable")]
+    top = np.flatnonzero(logits >= np.partition(logits, -TOP_K)[-TOP_K])  # far quicker than argpartition
+    top = top[np.argsort(-logits[top], kind="stable")][:TOP_K]
     shifted = logits - logits[top[0]]
     return Likeliest(top, shifted[top] - np.log(np.exp(shifted).sum()))
 

@@ -10,26 +10,26 @@ from hybrid_icfa.evaluation import Problem
 from hybrid_icfa.strategies.settings import MOVES
 
 TASK = "commongen-8"
-CANDIDATES = 40
+CANDIDATES, PROBLEMS = 20, 40
 _NO_FLOOR = 1e-3  # under one candidate of any pool
 CHANGES = {
     "default": {},
     "beta-0": {"beta_max": 0},
     "greedy": {"rho": _NO_FLOOR},
-    **{f"fixed-beta-{beta}": {"rho": _NO_FLOOR, "beta_max": beta} for beta in (5, 50)},
-    **{f"rho-{rho}": {"rho": rho} for rho in (0.1, 0.7)},
-    **{f"only-{move}": {"moves": [move]} for move in MOVES},
-    "no-regrow": {"moves": ["fresh", "hint", "refine"]},
+    "fixed-beta-20": {"rho": _NO_FLOOR, "beta_max": 20},
+    **{f"rho-{rho}": {"rho": rho} for rho in (0.5, 0.75)},
+    "no-swerve": {"swerve": None},
+    **{f"only-{move}": {"moves": [move]} for move in reversed(MOVES)},
 }
 
 
 def with_self_scores(problem: Problem) -> Problem:
-    question = problem.question
+    question = ARMS[0].adapt(problem).question
     return replace(problem, question=replace(question, scorers=(*question.scorers, scorers.self_score())))
 
 
 ARMS = [
-    methods.tuned(TASK, "hybrid", f"hybrid-{name}", CANDIDATES, **changes)
+    replace(methods.tuned(TASK, "hybrid", f"hybrid-{name}", CANDIDATES, **changes), problems=PROBLEMS)
     for name, changes in CHANGES.items()
 ]
 ARMS.append(replace(ARMS[0], name="hybrid-self-scores", adapt=with_self_scores))

@@ -2,11 +2,10 @@
 
 import argparse
 import functools
-import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 from hybrid_icfa import Budget, Strategy
@@ -38,7 +37,6 @@ class Arm:
 Results = dict[tuple[str, str], list[Attempt]]  # by task and arm, each in the problems' order
 
 _load_model = functools.cache(load_model)
-_arms: Sequence[Arm] = ()  # forked workers find their arm here, since its functions cannot be pickled
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -48,8 +46,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     flags.add_argument("--data-dir", type=Path, help="the public data, if it is not to be downloaded")
     flags.add_argument("--out", type=Path, default=Path("runs"), help="holds a run folder for each arm")
     flags.add_argument("--limit", type=int, help="fewer problems than the experiment's own number")
-    flags.add_argument("--concurrency", type=int, default=8, help="problems at once, in each worker")
-    flags.add_argument("--workers", type=int, default=1, help="arms at once; needs --base-url")
+    flags.add_argument("--concurrency", type=int, default=8, help="problems at once")
+    flags.add_argument("--only", default="*", help="run the arms that match TASK/NAME, and report nothing")
     flags.add_argument("--stored", action="store_true", help="run nothing, and report on what --out holds")
     return flags
 
@@ -61,19 +59,15 @@ def problems_of(arm: Arm, options: argparse.Namespace) -> list[Problem]:
 
 
 def run_arms(arms: Sequence[Arm], options: argparse.Namespace) -> Results:
-    global _arms
-    _arms = list({arm.key: arm for arm in arms}.values())
-    run, places = functools.partial(_run, options), range(0 if options.stored else len(_arms))
-    if options.workers > 1 and options.base_url:
-        with ProcessPoolExecutor(options.workers, multiprocessing.get_context("fork")) as workers:
-            list(workers.map(run, places))
-    else:
-        list(map(run, places))
-    return {arm.key: _stored(arm, options) for arm in _arms}
+    for arm in () if options.stored else arms:
+        if fnmatch("/".join(arm.key), options.only):
+            _run(arm, options)
+    if options.only != "*":
+        sys.exit()
+    return {arm.key: _stored(arm, options) for arm in arms}
 
 
-def _run(options: argparse.Namespace, place: int) -> None:
-    arm = _arms[place]
+def _run(arm: Arm, options: argparse.Namespace) -> None:
     evaluate(
         problems_of(arm, options),
         {arm.name: arm.strategy},

@@ -1,7 +1,4 @@
-"""Each method's settings and prompt on the sentence tasks.
-
-`BEST` holds the defaults. Choose each method's own with `evals.claims.tune` before reporting a comparison.
-"""
+"""Each method's settings and prompt on the sentence tasks."""
 
 import re
 from dataclasses import replace
@@ -13,9 +10,8 @@ from hybrid_icfa import Budget, Strategy
 from hybrid_icfa.evaluation import Problem
 from hybrid_icfa.evaluation.plan import OwnStrategy
 
-PROBLEMS = {"commongen-8": 150, "commongen-lite": 300, "e2e": 150}
+PROBLEMS = {"commongen-8": 60, "commongen-lite": 100, "e2e": 24}
 MAX_TOKENS = {"commongen-8": 64, "commongen-lite": 48, "e2e": 110}  # just over the task's word limit
-EQUAL_COST = {"commongen-8": 1000, "commongen-lite": 300}
 
 _USE = "Use all of these words: {words}."
 WORDINGS = {
@@ -30,17 +26,25 @@ WORDINGS = {
     "Words: apple, basket, pick, tree\n"
     "Sentence: A girl picks an apple from the tree and drops it in her basket.\nWords: {words}\nSentence:",
 }
-BEST = {"best_of_n": ("base", 0.8), "retry": ("base", 0.8), "hybrid": ("base", 0.8)}  # wording, temperature
+# The wording and temperature that `evals.claims.tune` chose. `retry` was tuned on commongen-lite alone,
+# since it seldom solves commongen-8. `e2e` has one wording, and was not tuned.
+BEST = {
+    "commongen-8": {"best_of_n": ("short", 0.8), "retry": ("short", 0.8), "hybrid": ("short", 0.8)},
+    "commongen-lite": {"best_of_n": ("short", 0.8), "retry": ("short", 0.8), "hybrid": ("short", 0.5)},
+    "e2e": dict.fromkeys(("best_of_n", "hybrid"), ("", 0.8)),
+}
 
 
 def arm(task: str, name: str, strategy: Strategy | OwnStrategy, candidates: int = 100, *, like: str) -> Arm:
     """`like` names the method whose best wording this one gets."""
-    adapt = partial(reworded, WORDINGS[BEST[like][0]]) if task.startswith("commongen") else None
+    wording, _ = BEST[task][like]
+    adapt = partial(reworded, WORDINGS[wording]) if wording else None
     return Arm(task, name, strategy, Budget(candidates=candidates), PROBLEMS[task], adapt=adapt)
 
 
 def tuned(task: str, method: str, /, label: str = "", candidates: int = 100, **changes: Any) -> Arm:
-    strategy = Strategy(method, temperature=BEST[method][1], max_tokens=MAX_TOKENS[task])
+    _, temperature = BEST[task][method]
+    strategy = Strategy(method, temperature=temperature, max_tokens=MAX_TOKENS[task])
     return arm(task, label or method, replace(strategy, **changes), candidates, like=method)
 
 
@@ -49,7 +53,7 @@ def best_of_100(task: str) -> Arm:
 
 
 def main_arms(task: str) -> list[Arm]:
-    return [best_of_100(task), tuned(task, "retry"), tuned(task, "hybrid")]
+    return [best_of_100(task), tuned(task, "retry", candidates=24), tuned(task, "hybrid")]
 
 
 def reworded(wording: str, problem: Problem) -> Problem:

@@ -10,11 +10,11 @@ from evals.claims.measures import costs, lead, print_table, share, solved
 from hybrid_icfa import Budget, Strategy
 from hybrid_icfa.evaluation import Problem
 
-TASKS = ("logic", "planning", "math")
+TOKENS = {"logic": (300, 100), "planning": (450, 150), "math": (900, 250)}  # for a search, and for a reply
+TASKS = tuple(TOKENS)
 PLAIN = ("direct", "cot", "self_refine")
 NAMES = (*PLAIN, "prompted_single", "prompted", "self_consistency", "best_of_n", "hybrid")
-BUDGET = Budget(tokens=2000, candidates=32)
-PROBLEMS = 150
+PROBLEMS = 60
 
 
 def without_checks(problem: Problem) -> Problem:
@@ -23,9 +23,10 @@ def without_checks(problem: Problem) -> Problem:
 
 def _arm(task: str, name: str) -> Arm:
     # A method that samples again is better off cutting a run-on short. One that cannot gets all the room.
-    strategy = Strategy(name, max_tokens=None if name in (*PLAIN, "prompted_single") else 300)
+    in_all, in_one = TOKENS[task]
+    strategy = Strategy(name, max_tokens=None if name in (*PLAIN, "prompted_single") else in_one)
     adapt = without_checks if name.startswith("prompted") else None
-    return Arm(task, name, strategy, BUDGET, PROBLEMS, adapt=adapt)
+    return Arm(task, name, strategy, Budget(tokens=in_all, candidates=32), PROBLEMS, adapt=adapt)
 
 
 ARMS = [_arm(task, name) for task in TASKS for name in NAMES]

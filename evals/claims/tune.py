@@ -1,29 +1,48 @@
-"""Tries each method with every wording and temperature on the tuning split, to fill in `methods.BEST`."""
+"""Chooses each method's wording, and then its temperature, on the tuning split, for `methods.BEST`."""
 
+import argparse
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from evals.claims import methods
 from evals.claims.arms import Arm, parser, run_arms
-from evals.claims.measures import per_solve, print_table
+from evals.claims.measures import Attempts, costs, per_solve, print_table, share, solved
+from hybrid_icfa import Budget
 
-TEMPERATURES = (0.5, 0.8, 1.1)
-CANDIDATES = 32
+Setting = tuple[str, float]
+
+TEMPERATURES = (0.8, 0.5, 1.1)
+SIZES = {"commongen-8": (20, 800), "commongen-lite": (32, 150)}  # problems, and completion tokens for each
 
 
 def _arm(task: str, method: str, wording: str, temperature: float) -> Arm:
-    arm = methods.tuned(
-        task, method, f"tune-{method}-{wording}-{temperature}", CANDIDATES, temperature=temperature
-    )
-    return replace(arm, split="tune", adapt=partial(methods.reworded, methods.WORDINGS[wording]))
+    arm = methods.tuned(task, method, f"tune-{method}-{wording}-{temperature}", temperature=temperature)
+    problems, tokens = SIZES[task]
+    adapt = partial(methods.reworded, methods.WORDINGS[wording])
+    return replace(arm, split="tune", problems=problems, budget=Budget(tokens=tokens), adapt=adapt)
+
+
+def tune(task: str, method: str, options: argparse.Namespace) -> None:
+    tried: dict[Setting, Attempts] = {}
+
+    def best_after(settings: Iterable[Setting]) -> Setting:
+        arms = {setting: _arm(task, method, *setting) for setting in settings}
+        results = run_arms(list(arms.values()), options)
+        tried.update({setting: results[arm.key] for setting, arm in arms.items()})
+        return max(tried, key=lambda setting: solved(tried[setting]).sum() / costs(tried[setting]).sum())
+
+    wording, _ = best_after((wording, TEMPERATURES[0]) for wording in methods.WORDINGS)
+    best = best_after((wording, temperature) for temperature in TEMPERATURES)
+    rows = [[*setting, share(solved(attempts)), per_solve(attempts)] for setting, attempts in tried.items()]
+    print_table(f"{method} on {task}: {best}", ["Wording", "Temperature", "Solved", "Cost per solve"], rows)
 
 
 if __name__ == "__main__":
     flags = parser(__doc__)
-    flags.add_argument("--task", choices=tuple(methods.EQUAL_COST), default="commongen-lite")
+    flags.add_argument("--tasks", nargs="+", choices=tuple(SIZES), default=tuple(SIZES))
+    flags.add_argument("--methods", nargs="+", default=("best_of_n", "retry", "hybrid"))
     options = flags.parse_args()
-    for method in methods.BEST:
-        grid = {w: [_arm(options.task, method, w, heat) for heat in TEMPERATURES] for w in methods.WORDINGS}
-        results = run_arms([arm for row in grid.values() for arm in row], options)
-        rows = [[wording, *(per_solve(results[arm.key]) for arm in row)] for wording, row in grid.items()]
-        print_table(f"{method}: cost per solve", ["Wording", *map(str, TEMPERATURES)], rows)
+    for task in options.tasks:
+        for method in options.methods:
+            tune(task, method, options)

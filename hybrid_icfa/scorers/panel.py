@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from functools import partial
-from typing import SupportsFloat
 
 import numpy as np
 
@@ -151,12 +150,14 @@ def as_score(returned: object) -> Score | None:
     if isinstance(returned, bool | np.bool_):
         return Score(float(returned), passed=bool(returned))
     score = returned if isinstance(returned, Score) else Score(returned)  # type: ignore[arg-type]
-    if isinstance(score.value, str) or not isinstance(score.value, SupportsFloat):
+    if isinstance(score.value, str) or not hasattr(score.value, "__float__"):
         raise InputError(f"a score must be a number, a bool, a Score or None, not {score.value!r:.80}")
     passed = None if score.passed is None else bool(score.passed)
     if math.isnan(score.value) and passed is None:
         return None
-    value = float(np.nan_to_num(float(score.value), nan=float(bool(passed))).clip(-EXTREME, EXTREME))
+    value = (
+        float(bool(passed)) if math.isnan(score.value) else min(max(float(score.value), -EXTREME), EXTREME)
+    )
     feedback = None if score.feedback is None else str(score.feedback)
     return Score(value, passed, feedback, criteria={str(k): float(v) for k, v in score.criteria.items()})
 

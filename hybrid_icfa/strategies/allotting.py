@@ -10,7 +10,7 @@ import numpy as np
 from hybrid_icfa.values import Candidate, Move, Round
 
 # The gains per request that each move is expected to make, until it shows otherwise.
-_PRIOR: dict[Move, float] = {"regrow": 0.6, "hint": 0.2, "refine": 0.2, "fresh": 0.05}
+_PRIOR: dict[Move, float] = {"regrow": 1.5, "hint": 0.2, "refine": 0.1, "fresh": 0.05}
 _PRIOR_REQUESTS = 4
 # A small model that hands a parent back unchanged will go on doing so.
 _COPY_PENALTY = 4

@@ -21,7 +21,7 @@ _SHORTLIST = 8
 
 _STRIDE = 1 / 3  # of a whole reply; most gains come soon after the start
 _SHORTEST_STRIDE = 16
-_STRIDE_GROWTH = 2.0
+_STRIDE_GROWTH = 1.4
 
 
 class Regrowth:

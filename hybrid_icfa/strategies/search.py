@@ -110,6 +110,10 @@ class Search:
         return wants_to and bool(self.panel.functions) and getattr(self.model, "can_prefill", False)
 
     @property
+    def _may_swerve(self) -> bool:
+        return self.can_regrow and self.strategy.swerve is not None and self.candidates_left > 0
+
+    @property
     def reasons_first(self) -> bool:
         return self.strategy.name in ("cot", "self_consistency")
 
@@ -149,8 +153,7 @@ class Search:
         assert model is not None, "rerank checks that each judge brings a model"
         temperature = writing_temperature(self.strategy) if kind == "writing" else 0
         seed = int(self.rng.integers(2**31))
-        may_swerve = kind == "writing" and self.can_regrow and self.strategy.swerve is not None
-        logprobs = kind == "judging" or may_swerve
+        logprobs = kind == "judging" or (kind == "writing" and self._may_swerve)
         request = Request(messages, max_tokens, temperature, seed, schema, logprobs, prefill)
         try:
             reply = await self._complete(kind, model, request)

@@ -7,7 +7,6 @@ A swerve  ends on a word that the feedback names and the model nearly wrote, if 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from os.path import commonprefix
 from typing import NamedTuple
 
 from hybrid_icfa.models import Reply
@@ -17,8 +16,8 @@ from hybrid_icfa.scorers.panel import Panel
 
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 _MOST_CUTS = 64
-_MOST_SWERVES = 64
-_SHORTEST_STEM = 3
+_MOST_SWERVES = 128
+_STEM = 3  # letters
 
 
 class Start(NamedTuple):
@@ -41,11 +40,13 @@ async def good_starts(
         heard = {name: verdicts.get(name) for name in able}
         return [Start(text, heard, candidate)] if heard and all(heard.values()) else []
 
-    cuts = _rising([start for pair in probed.items() for start in scored(*pair)])
-    swerves = []
+    starts = [start for pair in probed.items() for start in scored(*pair)]
+    cuts, swerves = _rising(starts), []
     if cuts and least_chance is not None:
-        for cut, text in islice(_near_misses(reply, prefill, cuts, least_chance), _MOST_SWERVES):
-            swerves += _rising([cut, *scored(text, await panel.probe(text))])[1:]
+        near_misses = _near_misses(reply, len(prefill), cuts, starts[-1], least_chance)
+        for cut, text in islice(near_misses, _MOST_SWERVES):
+            if (verdicts := await panel.probe(text)) != cut.verdicts:
+                swerves += _rising([cut, *scored(text, verdicts)])[1:]
     return cuts + swerves
 
 
@@ -59,19 +60,30 @@ def _rising(starts: Sequence[Start]) -> list[Start]:
     return kept
 
 
+def _named(*starts: Start) -> dict[str, list[str]]:
+    """The words of the feedback on these starts, by stem."""
+    feedback = " ".join(v.feedback for start in starts for v in start.verdicts.values() if v and v.feedback)
+    words: dict[str, list[str]] = {}
+    for word in dict.fromkeys(_WORD.findall(feedback)):
+        words.setdefault(_stem(word), []).append(word)
+    return words
+
+
 def _near_misses(
-    reply: Reply, prefill: str, cuts: Sequence[Start], least_chance: float
+    reply: Reply, begin: int, cuts: Sequence[Start], whole: Start, least_chance: float
 ) -> Iterator[tuple[Start, str]]:
-    """Each text that a swerve would give, with the best cut before it."""
-    for place, token in _placed(reply, len(prefill)):
-        if not (earlier := [cut for cut in cuts if len(cut.text) <= place]):
-            continue
-        feedback = " ".join(v.feedback for v in earlier[-1].verdicts.values() if v and v.feedback)
-        named = dict.fromkeys(_WORD.findall(feedback))
+    """Each text that a swerve would give, with the cut that it has to beat."""
+    stretches = [(cut, _named(cut, whole)) for cut in cuts]
+    for place, token in _placed(reply, begin):
+        cut, named = next((each for each in stretches[::-1] if len(each[0].text) <= place), stretches[0])
         for text, chance in token.alternatives:
-            if chance >= least_chance and text != token.text and text[:1].isspace():
-                for word in filter(None, (_word_meant(text[1:], word) for word in named)):
-                    yield earlier[-1], reply.text[:place] + text[0] + word
+            opening = text.lstrip()
+            if chance < least_chance or text == token.text or (place and opening == text):
+                continue
+            before = reply.text[:place] + text.removesuffix(opening)
+            for word in named.get(_stem(opening), ()):
+                if meant := _word_meant(opening, word):
+                    yield cut, (before + meant).lstrip()
 
 
 def _placed(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:
@@ -84,9 +96,12 @@ def _placed(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:
         place += len(written)
 
 
+def _stem(word: str) -> str:
+    return word.casefold()[:_STEM]
+
+
 def _word_meant(token: str, named: str) -> str | None:
     """The named word if the token begins it, or the token if it may be a form of it ("baking" of "bake")."""
-    shared = len(commonprefix([token.casefold(), named.casefold()]))  # noqa: RUF071
-    if shared == len(token) and shared >= min(_SHORTEST_STEM, len(named)):
-        return token + named[shared:]
-    return token if shared >= max(_SHORTEST_STEM, len(named) - 1) and token.isalnum() else None
+    if named.casefold().startswith(token.casefold()):
+        return token + named[len(token) :]
+    return token if token.isalnum() and token.casefold().startswith(named.casefold()[:-1]) else None

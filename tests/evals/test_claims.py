@@ -30,7 +30,7 @@ def test_every_wording_states_the_words_and_the_limit(wording):
 )
 def test_an_experiment_runs_and_then_reports_from_what_it_stored(name, row, monkeypatch, tmp_path, capsys):
     def sentence(prompt):
-        words = prompt.splitlines()[1].rpartition(": ")[2].rstrip(".").split(", ")
+        words = prompt.rpartition("words: ")[2].partition(".")[0].split(", ")
         return f"We saw the {' next to some '.join(words)} over there."
 
     model = MockModel(sentence)

@@ -98,3 +98,18 @@ def test_a_start_that_meets_every_check_is_given_room_to_end():
 def test_a_swerve_must_be_a_chance():
     with pytest.raises(InputError, match="swerve"):
         Strategy(swerve=2)
+
+
+@pytest.mark.parametrize(
+    ("nearly", "prefill"),
+    [({" Bo": [("Al", 0.1)]}, "Al"), ({" Cy": [(" Al", 0.1)]}, "Bo Al")],
+    ids=["as the first word", "later"],
+)
+def test_a_swerve_hears_what_only_the_whole_text_was_told(nearly, prefill):
+    def early(text):
+        names = text.rstrip(".").split()
+        return Score(float("Al" in names[:2]), passed=False, feedback="Al is early." * (len(names) > 2))
+
+    model = Continuing("Bo Cy Al", nearly=nearly)
+    search(model, early)
+    assert model.requests[-1].prefill == prefill

@@ -11,7 +11,7 @@ ROOMS = (
     *("hall", "kitchen", "library", "lobby", "lounge", "nursery", "office", "pantry", "porch", "studio"),
 )
 # The number of rooms, doors and locks, and the fewest moves.
-_LEVELS = {1: (6, 5, 0, 2), 2: (7, 7, 0, 3), 3: (9, 11, 0, 4), 4: (12, 20, 1, 7), 5: (20, 36, 3, 14)}
+_LEVELS = {1: (4, 3, 0, 2), 2: (7, 7, 0, 3), 3: (9, 11, 0, 4), 4: (12, 20, 1, 7), 5: (20, 36, 3, 14)}
 
 
 class House(NamedTuple):

@@ -22,7 +22,7 @@ HOLDS: dict[str, Callable[[int, int], bool]] = {
     "neighbours": lambda a, b: abs(a - b) == 1,
 }
 _LEVELS = {
-    1: (4, ("place", "before")),
+    1: (3, ("place", "before")),
     2: (4, ("place", "before", "just before")),
     3: (5, ("place", "before", "after", "just before")),
     4: (6, ("before", "after", "just before", "neighbours", "two apart")),
