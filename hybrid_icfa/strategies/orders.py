@@ -32,7 +32,7 @@ def messages_for(search: Search, order: Order) -> list[Message]:
         task=search.task.request,
         criteria=search.criteria,
         candidate=order.parent.text,
-        feedback=order.feedback,
+        feedback=list(order.feedback),
     )
     return [
         *search.task.asking(_request(search)),
@@ -55,5 +55,5 @@ def brief(search: Search) -> dict[str, object]:
 def _request(search: Search, hints: Sequence[str] = ()) -> str:
     if search.strategy.name in ("algorithmic", "direct"):
         return search.task.request
-    request = search.templates.render("generate", **brief(search), hints=hints)
+    request = search.templates.render("generate", **brief(search), hints=list(hints))
     return search.templates.render("cot", task=request) if search.reasons_first else request

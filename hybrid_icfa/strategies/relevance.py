@@ -6,7 +6,7 @@ _WEIGHTED = ("hybrid", "algorithmic")
 _USED_ONLY_BY = {
     **dict.fromkeys(("rho", "beta_max", "step", "clip", "temper"), _WEIGHTED),
     "batch_size": (*_WEIGHTED, *PROMPTED, "self_consistency", "best_of_n"),
-    "moves": ("hybrid",),
+    **dict.fromkeys(("moves", "swerve"), ("hybrid",)),
     "confidence": (*_WEIGHTED, "prompted", "self_consistency"),
     "output": (*_WEIGHTED, "prompted", "retry"),
     "calibration": (*_WEIGHTED, *PROMPTED, "best_of_n", "retry"),

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evals.robustness.readers import PIECES, READERS
-from evals.robustness.regexes import near_misses
+from evals.robustness.regexes import graders, near_misses
 
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=30).map("".join) | st.text()
 
@@ -35,6 +35,23 @@ def test_deep_nesting_breaks_no_reader(opening):
 )
 def test_a_text_that_would_take_a_quadratic_reader_many_minutes_is_read(reader, text):
     READERS[reader](text)
+
+
+@pytest.mark.parametrize(
+    ("grader", "text"),
+    [
+        ("keywords", "sentence " * 60_000),
+        ("keywords", "A dog" + "\n" * 300_000 + "!"),
+        ("game24", "(" + "1" * 500_000),
+        ("e2e", "a" + "_" * 500_000),
+        ("e2e", "a" + "\n" * 500_000 + "x"),
+        ("lists", "\0" + ", " * 250_000 + "x \0"),
+    ],
+    ids=lambda value: ascii(value[:9]),
+)
+def test_a_text_that_would_stall_a_backtracking_grader_is_graded(grader, text):
+    grade = graders()[f"grader of {grader}"]
+    assert grade(text) == grade(text[:20] + text[-20:])
 
 
 def test_the_search_for_slow_texts_reaches_each_loop():

@@ -27,7 +27,7 @@ _LABELS = {
     "familyFriendly": "Family-friendly",
     "near": "Near",
 }
-_FIELD = re.compile(r"\w[*_]*(?::\s|\[| ?=)|^\s*[-*•] ", re.MULTILINE)
+_FIELD = re.compile(r"\w\**(?::\s|\[| ?=)|^[^\S\n]*[-*•] ", re.MULTILINE)
 _JOINING_WORD = re.compile(r"\b(?:is|are|has|have|an?|in|with|for|at|\w+'s|serves|offers|provides)\b", re.I)
 
 

@@ -44,7 +44,7 @@ def read_expression(text: str) -> str | None:
     # "(1 + 2) * 8 = 3 * 8 = 24" answers with its first side.
     for line in text.splitlines():
         sides = [side[0].rstrip(" (!") for side in _EXPRESSION.finditer(line)]
-        if calculations := [side for side in sides if re.search(r"\d.*[-+*/].*\d", side)]:
+        if calculations := [side for side in sides if re.match(r"\D*\d[^-+*/]*[-+*/]\D*\d", side)]:
             return max(reversed(calculations), key=lambda side: len(re.findall(r"\d+", side)))
     return None
 

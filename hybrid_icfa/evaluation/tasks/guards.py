@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import Match, SequenceMatcher
+from itertools import groupby
 
 from hybrid_icfa.models.protocol import without_thinking
 from hybrid_icfa.scorers.words import folded, keyword_pattern
@@ -14,14 +15,15 @@ _LABEL = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _LEAD_IN = re.compile(
-    r"\A(?:[^\n]*:[*_ ]*\n|[^:\n]*\b(?:sentence|description|(?:key)?words|here(?:'s|’s| is))\b[^:\n]*:)",
+    r"\A(?:[^\n]*:[*_ ]*\n|(?=[^:\n]*?\b(?:sentence|description|(?:key)?words|here(?:'s|’s| is))\b)[^:\n]*:)",
     re.IGNORECASE,
 )
 _SHORTEST_COPY = 4
 _LONGEST_NATURAL_LIST = 3
 _MARK = "\0"
-_COMMA = r"""[^\w\0]*(?:,|;|\n|\band\b|\bor\b)[^\w\0]*(?:(?:and|or|\d+)\W+)?(?:(?:an?|the) )?[^\w\0]*"""
-_ROW = re.compile(rf"\0(?:(?:{_COMMA}|[^\w\0]+)\0){{{_LONGEST_NATURAL_LIST},}}")
+_BETWEEN_ITEMS = re.compile(
+    r"\W++|(?:(?=\W*?[,;\n])\W++|\W*+(?:and|or)\b\W*+)(?:(?:and|or|\d++)\W++)?(?:(?:an?|the) \W*+)?"
+)
 _QUOTED = re.compile(r"""["“'‘`]\0[,.]?["”'’`]""")  # noqa: RUF001
 
 
@@ -63,7 +65,9 @@ def is_word_list(text: str, words: Iterable[str]) -> bool:
         marked = keyword_pattern(word).sub(_MARK, marked)
     others = {word for word in _WORD.findall(marked) if not word.isdigit()}
     bare = _MARK in marked and others <= {"and", "or"}
-    return bare or bool(_ROW.search(marked)) or len(_QUOTED.findall(marked)) > 1
+    joins = groupby(bool(_BETWEEN_ITEMS.fullmatch(gap)) for gap in marked.split(_MARK)[1:-1])
+    in_a_row = any(listed and len(list(run)) >= _LONGEST_NATURAL_LIST for listed, run in joins)
+    return bare or in_a_row or len(_QUOTED.findall(marked)) > 1
 
 
 def _copied_runs(prompt: str, text: str) -> list[Match]:
