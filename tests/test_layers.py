@@ -52,7 +52,9 @@ def test_the_maths_needs_only_numpy():
 def test_importing_loads_nothing_heavy():
     code = "import sys, hybrid_icfa.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    heavy = "openai xllamacpp gguf huggingface_hub lemminflect ray scipy torch sympy jsonschema fastapi uvicorn"
+    heavy = (
+        "openai xllamacpp gguf huggingface_hub lemminflect ray scipy torch sympy jsonschema fastapi uvicorn"
+    )
     assert not set(heavy.split()) & set(loaded.split())
 
 

@@ -79,6 +79,7 @@ class Verdict(BaseModel):
     reason: str
     score: float
     criteria: dict[str, float] = {}
+    weighted: bool = False  # whether `score` is an expected value over the logprobs
 
     @classmethod
     def read(cls, reply: Reply, criteria: Sequence[str] = (), candidate: str = "") -> Self | None:
@@ -87,14 +88,16 @@ class Verdict(BaseModel):
         text = _without_echo(reply.text, candidate)
         objects = list(json_objects(text))
         each = _by_criterion(_field(objects, "scores"), criteria)
+        expected = None
         if (spoken := parse_score(text, 0, TOP_SCORE)) is not None:
-            score = expected_score(reply.tokens, spoken, TOP_SCORE)
+            expected = expected_score(reply.tokens, spoken, TOP_SCORE)
+            score = spoken if expected is None else expected
         elif each and all("score" not in found.fields for found in objects):
             score = fmean(each.values())
         else:
             return None
-        reason = _field(objects, "reason") if objects else text
-        return cls(reason=_text(reason)[:_LONGEST_REASON], score=score, criteria=each)
+        reason = _text(_field(objects, "reason") if objects else text)[:_LONGEST_REASON]
+        return cls(reason=reason, score=score, criteria=each, weighted=expected is not None)
 
     @property
     def feedback(self) -> str | None:

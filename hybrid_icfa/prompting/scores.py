@@ -144,8 +144,8 @@ def _float(number: str) -> float:
     return float(number.replace("−", "-"))
 
 
-def expected_score(tokens: Sequence[Token], spoken: float, high: int) -> float:
-    """The mean score, from 0 to `high`, that the judge might have written where it wrote `spoken`."""
+def expected_score(tokens: Sequence[Token], spoken: float, high: int) -> float | None:
+    """The mean of the scores, from 0 to `high`, that the judge might have written in place of `spoken`."""
     token = _token_of(tokens, spoken)
     chances = [(text.strip(), chance) for text, chance in (token.alternatives if token else ())]
     options = [(int(text), chance) for text, chance in chances if re.fullmatch("[0-9]{1,3}", text)]
@@ -155,7 +155,7 @@ def expected_score(tokens: Sequence[Token], spoken: float, high: int) -> float:
     options = [(score, chance) for score, chance in options if score <= high]
     total = sum(chance for _, chance in options)
     if not total or all(score != spoken for score, _ in options):
-        return spoken
+        return None
     return sum(score * chance for score, chance in options) / total
 
 

@@ -99,6 +99,8 @@ async def _evaluate(search: Search, name: str, text: str, max_tokens: int) -> No
     if reply and (verdict := Verdict.read(reply, criteria, shown)):
         feedback = verdict.feedback and defused(verdict.feedback)
         search.pool.verdicts[text][name] = Score(verdict.score, feedback=feedback, criteria=verdict.criteria)
+        if reply.tokens and not verdict.weighted:
+            search.warn("A judge's score is unweighted: its logprobs held no such number.")
     elif reply and not reply.cut_off:
         search.pool.verdicts[text][name] = None
         search.warn("A judge's reply held no readable score.")

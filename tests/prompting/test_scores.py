@@ -124,6 +124,11 @@ def test_the_expected_score(pieces, score):
     assert verdict('{"score": ', *pieces, "}").score == score
 
 
+def test_a_score_with_no_number_among_its_alternatives_is_marked_unweighted():
+    assert not verdict('{"score": ', ("6", [("six", 0.5), (" ", 0.5)]), "}").weighted
+    assert verdict('{"score": ', ("6", [("6", 1.0)]), "}").weighted
+
+
 def test_a_list_of_verdicts_is_read_whole_and_a_citation_is_not():
     found = json_objects('See [1]. [{"id": 0, "score": 4}, {"id": 1, "score": 9}]')
     assert [each.fields["score"] for each in found] == [4, 9]

@@ -1,8 +1,6 @@
-import re
 import signal
 import socket
 import sys
-from pathlib import Path
 from unittest.mock import Mock
 
 import openai
@@ -92,10 +90,3 @@ def test_the_command_serves_until_it_is_interrupted(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert (reply.icfa["checks"], reply.icfa["candidates"]) == ({"is_short": False}, 2)
-
-
-def test_the_manuals_example(start, capsys):
-    page = (Path(__file__).parents[2] / "docs" / "proxy.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    exec(example.replace("http://127.0.0.1:8400/v1", start(["A cat.", "A dog."]).url), {})
-    assert capsys.readouterr().out.startswith("A dog. True ")

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from support import protocol_model, steps
@@ -19,8 +20,10 @@ from hybrid_icfa import (
     afocus,
     answers,
     focus,
+    rerank,
     scorers,
 )
+from hybrid_icfa.models.protocol import Token
 
 DOG = scorers.keywords(["dog"])
 
@@ -116,6 +119,18 @@ def test_if_none_passes_the_closest_is_returned():
         "Write.", model=MockModel(["no", "dog", "nil"]), scorers=[scorers.keywords(["dog", "cat"])]
     )
     assert (result.text, result.passed) == ("dog", False)
+
+
+def test_a_score_that_its_logprobs_cannot_weight_is_kept_with_a_warning():
+    class Spelling(MockModel):
+        async def complete(self, request):
+            reply = await super().complete(request)
+            return replace(reply, tokens=[Token("Score: ", []), Token("6", [("six", 1.0)])])
+
+    judge = scorers.self_score(["Good."], model=Spelling("Score: 6"))
+    result = rerank(["a", "b"], scorers=[judge])
+    assert result.candidates[0].verdicts["self_score"].value == 6
+    assert any("unweighted" in warning for warning in result.warnings)
 
 
 def test_an_unreadable_score_is_unscored_with_a_warning():
