@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hybrid_icfa.evaluation.tasks import arithmetic, blocksworld, e2e, game24, sentences
-from hybrid_icfa.evaluation.tasks.facts import missing_facts
+from hybrid_icfa.evaluation.tasks.facts import invented_facts, missing_facts
 from hybrid_icfa.evaluation.tasks.sources import read_csv, read_json
 
 GSM8K_SYSTEMS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
@@ -83,7 +83,7 @@ def e2e_checks(data_dir: Path | None) -> None:
     prose = sum(e2e.pose("", facts).question.scorers[-1](text).passed for facts, text in texts)
     given = sum(len(facts) for facts, _ in texts)
     missed = [len(missing_facts(facts, text)) for facts, text in texts]
-    flagged = sum(bool(e2e.invented_facts(facts, text)) for facts, text in texts)
+    flagged = sum(bool(invented_facts(facts, text)) for facts, text in texts)
     print(f"E2E, human texts: accepted as prose {share(prose, len(texts))}")
     print(f"  attributes found {share(given - sum(missed), given)}")
     print(f"  texts with every attribute {share(missed.count(0), len(texts))}")

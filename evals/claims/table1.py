@@ -12,7 +12,8 @@ from evals.claims.arms import Arm, parser, problems_of, run_arms
 from evals.claims.beam import beam_search
 from evals.claims.measures import Attempts, costs, estimate, lead, print_table, seconds, share, solved
 from hybrid_icfa import Budget
-from hybrid_icfa.evaluation.tasks.e2e import Restaurant, invented_facts
+from hybrid_icfa.evaluation.tasks.e2e import Restaurant
+from hybrid_icfa.evaluation.tasks.facts import invented_facts
 
 TASKS = ("commongen-8", "e2e")
 

@@ -5,6 +5,7 @@ from hybrid_icfa.evaluation.datasets import read_problems
 from hybrid_icfa.evaluation.folder import read_run
 from hybrid_icfa.evaluation.plan import Variant
 from hybrid_icfa.evaluation.problems import Problem, Question
+from hybrid_icfa.evaluation.tasks import load_task
 from hybrid_icfa.models import BudgetSpent
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "Variant",
     "aevaluate",
     "evaluate",
+    "load_task",
     "read_problems",
     "read_run",
 ]

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from hybrid_icfa.evaluation.problems import Problem, Question
 from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all, verdict
-from hybrid_icfa.evaluation.tasks.facts import Attributes, invented_facts, missing_facts
+from hybrid_icfa.evaluation.tasks.facts import Attributes, missing_facts
 from hybrid_icfa.evaluation.tasks.guards import is_echo, prose
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_csv
 from hybrid_icfa.scorers.checks import Check, max_words
 from hybrid_icfa.values import Score
-
-__all__ = ["E2E", "Restaurant", "invented_facts"]
 
 _MOST_WORDS = 70
 _LABELS = {

@@ -1,7 +1,7 @@
 import pytest
 
 from hybrid_icfa.evaluation.tasks import e2e
-from hybrid_icfa.evaluation.tasks.facts import missing_facts
+from hybrid_icfa.evaluation.tasks.facts import invented_facts, missing_facts
 
 FACTS = e2e.read_attributes(
     "name[The Anchor], eatType[pub], food[Thai], priceRange[less than £20], customer rating[high], "
@@ -16,7 +16,7 @@ PROBLEM = e2e.pose("p", FACTS)
 
 def test_a_full_description_passes_and_invents_nothing():
     assert PROBLEM.grade(GOOD)
-    assert e2e.invented_facts(PROBLEM.attributes, GOOD) == []
+    assert invented_facts(PROBLEM.attributes, GOOD) == []
 
 
 def test_feedback_names_what_is_missing():
@@ -49,7 +49,7 @@ def test_a_list_of_the_facts_is_no_description(text):
     ],
 )
 def test_invented_facts(text, invented):
-    assert e2e.invented_facts({"name": "The Anchor"}, text) == invented
+    assert invented_facts({"name": "The Anchor"}, text) == invented
 
 
 def test_a_name_says_nothing_of_the_food():
