@@ -45,6 +45,10 @@ def unsupported(param: str, message: str) -> ApiError:
     return ApiError(message, "unsupported_parameter", param=param)
 
 
+def internal_error() -> ApiError:
+    return ApiError("The proxy failed; its log has the cause.", "internal_error", status=500, headers=_FINAL)
+
+
 def upstream_status(error: ModelError) -> int | None:
     found = _UPSTREAM_STATUS.search(str(error))
     return int(found[1]) if found else None

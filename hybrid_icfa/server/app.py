@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from hybrid_icfa.errors import IcfaError
 from hybrid_icfa.models import OpenAIModel
 from hybrid_icfa.server.admission import Admission
-from hybrid_icfa.server.api_errors import ApiError, api_error_for
+from hybrid_icfa.server.api_errors import ApiError, api_error_for, internal_error
 from hybrid_icfa.server.bodies import Json, read_json, validated
 from hybrid_icfa.server.chat_reply import completion, completion_events
 from hybrid_icfa.server.chat_request import ChatRequest
@@ -108,4 +108,4 @@ async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         message = f"{error.detail}. The proxy serves {_ROUTES}."
         return ApiError(message, "unknown_route", status=error.status_code, headers=error.headers).response()
-    return ApiError("The proxy failed; its log has the cause.", "internal_error", status=500).response()
+    return internal_error().response()

@@ -10,12 +10,14 @@ from fastapi import Response
 from hybrid_icfa.errors import ModelError
 from hybrid_icfa.server.api_errors import ApiError, api_error_for, unsupported
 from hybrid_icfa.server.bodies import Json
-from hybrid_icfa.server.chat_request import ChatRequest
+from hybrid_icfa.server.chat_request import ChatRequest, Turn
 from hybrid_icfa.server.events import DONE, event, event_stream
 from hybrid_icfa.server.upstream import Upstream
 from hybrid_icfa.values import Budget
 
 _LIMIT_FIELDS = ("max_tokens", "max_completion_tokens")
+# Some servers want their model's thinking back beside its tool calls.
+_MESSAGE_FIELDS = {*Turn.model_fields, "reasoning", "reasoning_content", "reasoning_details"}
 
 
 async def pass_through(
@@ -29,6 +31,9 @@ async def pass_through(
         raise unsupported(param, f"{cause}, and the embedded model takes no other kind.")
     sent = {name: value for name, value in body.items() if value is not None}
     warnings = [f"{cause}, so it was passed through."]
+    sent["messages"], unknown = _known_fields(body["messages"])
+    if unknown:
+        warnings.append(f"Unknown fields of the assistant's messages were left out: {unknown:.200}.")
     if limit := _lowered_limit(chat, caps):
         sent |= dict.fromkeys(sent.keys() & _LIMIT_FIELDS or [upstream.limit_field], limit)
         warnings.append(f"The proxy's cap limits each choice to {limit} tokens.")
@@ -45,6 +50,13 @@ async def pass_through(
         return event_stream(_events(first, replies))
     await replies.aclose()
     return Response(json.dumps(first), media_type="application/json")
+
+
+def _known_fields(turns: list[Json]) -> tuple[list[Json], str]:
+    """Any other might name a file or an address. Those that held something are named."""
+    unknown = {name for turn in turns for name in turn.keys() - _MESSAGE_FIELDS if turn[name]}
+    known = [{name: value for name, value in turn.items() if name in _MESSAGE_FIELDS} for turn in turns]
+    return known, ", ".join(sorted(unknown))
 
 
 def _lowered_limit(chat: ChatRequest, caps: Budget) -> int | None:

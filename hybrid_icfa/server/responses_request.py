@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from hybrid_icfa.server.api_errors import unsupported
+from hybrid_icfa.server.api_errors import ApiError, unsupported
 from hybrid_icfa.server.bodies import Echoed, Fields, Json, validated
 from hybrid_icfa.server.chat_request import ChatRequest, Labels, Schema, Share, Temperature, TokenLimit
 from hybrid_icfa.server.options import Options
@@ -49,6 +49,9 @@ class _Format(Fields):
     definition: Schema | None = Field(default=None, alias="schema")
 
     def for_chat(self) -> Json:
+        if self.type == "json_schema" and self.definition is None:
+            param = "text.format.schema"
+            raise ApiError(f"{param} is missing.", "missing_required_parameter", param=param)
         named = self.model_dump(by_alias=True, exclude={"type"})
         return {"type": self.type, "json_schema": named if self.type == "json_schema" else None}
 

@@ -5,7 +5,8 @@ import logging
 from dataclasses import dataclass
 
 from hybrid_icfa import answers, scorers
-from hybrid_icfa.errors import ModelError
+from hybrid_icfa.errors import InputError, ModelError
+from hybrid_icfa.server.api_errors import internal_error
 from hybrid_icfa.server.chat_request import ChatRequest
 from hybrid_icfa.server.isolation import Recipe, Unusable, Workers
 from hybrid_icfa.server.options import Options
@@ -16,6 +17,7 @@ from hybrid_icfa.server.upstream import Upstream
 from hybrid_icfa.server.writer import Writer
 from hybrid_icfa.strategies import api
 from hybrid_icfa.strategies.search import Search
+from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import Message
 
 _log = logging.getLogger(__package__)
@@ -62,6 +64,9 @@ async def _run(search: Search, writer: Writer, warnings: list[str]) -> Outcome:
             raise
         ending = "no_answer"
         return unanswered(writer.name, writer.latest, search.meter.usage, [*warnings, *search.warnings])
+    except InputError as error:  # the request has been checked, so this is the operator's scorer or template
+        _log.error(one_line(str(error)))
+        raise internal_error() from None
     except asyncio.CancelledError:
         ending = "cancelled"
         raise

@@ -21,7 +21,7 @@ class Writer:
     def __init__(self, chat: ChatRequest, shape: Recipe | None, upstream: Upstream, workers: Workers) -> None:
         self.name = upstream.model.name
         self.max_retries = upstream.model.max_retries
-        self.latest: Reply | None = None  # the judge's aside
+        self.latest: Reply | None = None  # says why, if a search ends with no candidate
         self._workers = workers
         self._shape = shape
         self._limit = chat.token_limit
@@ -39,8 +39,10 @@ class Writer:
         return self._writing.model.can_prefill and self._shape is None
 
     async def complete(self, request: Request) -> Reply:
-        if request.schema:  # a judge's, which the client's `stop` or `max_tokens` would cut short
-            return await self._judging.complete(request)
+        # A judge's or `prompted_single`'s, which the client's `stop` or `max_tokens` would cut short.
+        if request.schema:
+            self.latest = await self._judging.complete(request)
+            return self.latest
         if self._limit:
             room = self._limit - (guess_tokens(request.prefill) if request.prefill else 0)
             request = replace(request, max_tokens=max(1, min(request.max_tokens, room)))

@@ -139,6 +139,24 @@ def test_a_model_that_gives_no_answer_is_no_error(start, message, finish_reason)
     assert response.status == ("completed" if finish_reason == "stop" else "incomplete")
 
 
+def test_nor_is_it_under_prompted_single(start):
+    refused = {"choices": [{"message": {"refusal": "I cannot."}}]}
+    proxy = start(["", refused, '{"drafts": [], "final": ""}'])
+    for refusal in (None, "I cannot.", None):
+        reply = proxy.chat(icfa={"strategy": "prompted_single"})
+        assert (reply.icfa["stop_reason"], reply.choices[0].message.refusal) == ("no_answer", refusal)
+
+
+def test_the_operators_broken_scorer_is_not_the_clients_fault(start, caplog):
+    def broken(text):
+        raise OSError("no rules.db")
+
+    reply = start(scorers=[broken]).post(icfa={"budget": {"candidates": 1}})
+    assert (reply.status_code, reply.headers["x-should-retry"]) == (500, "false")
+    assert "rules.db" not in reply.text
+    assert "broken failed on every candidate: OSError: no rules.db" in caplog.text
+
+
 def test_what_a_strategy_leaves_unused_is_named(start):
     proxy = start()
     report = proxy.chat(icfa={"strategy": "direct", "criteria": ["Fun"]}).icfa

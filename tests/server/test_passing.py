@@ -49,6 +49,14 @@ def test_what_cannot_be_focused_goes_through_once_and_unchanged(start):
         assert proxy.upstream.bodies == [{"model": "served", "messages": [question], **fields}]
 
 
+def test_unknown_fields_of_an_echoed_message_stay_behind(start):
+    proxy, question = start(), {"role": "user", "content": "Go"}
+    known = {"role": "assistant", "content": None, "tool_calls": [CALL], "reasoning_content": "Hm."}
+    reply = proxy.post(messages=[question, known | {"images": ["dog.png"], "annotations": []}, question])
+    assert proxy.upstream.bodies[0]["messages"] == [question, known, question]
+    assert reply.json()["icfa"]["warnings"][-1].endswith("were left out: images.")
+
+
 def test_a_stream_is_relayed(start):
     chunks = list(start(lambda _: stream_of(delta("A"), delta(" dog"))).chat(tools=TOOLS, stream=True))
     assert [chunk.choices[0].delta.content for chunk in chunks] == ["A", " dog"]

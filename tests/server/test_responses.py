@@ -51,6 +51,11 @@ def test_a_cut_off_response_is_incomplete(start):
     )
 
 
+def test_a_missing_schema_is_named_as_this_route_spells_it(start):
+    refusal = start().refusal("/responses", text={"format": {"type": "json_schema", "name": "pet"}})
+    assert refusal == (400, "missing_required_parameter", "text.format.schema")
+
+
 def test_no_item_is_taken_for_an_empty_message(start):
     proxy, question = start(), {"role": "user", "content": "Go"}
     for item, code in [
