@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 import ray
-from ray.exceptions import NodeDiedError, OutOfMemoryError, RayError, WorkerCrashedError
+from ray.exceptions import NodeDiedError, OutOfMemoryError, RayError, TaskCancelledError, WorkerCrashedError
 
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import IcfaError, InputError, describe
@@ -53,6 +53,8 @@ class _Driver:
         except (WorkerCrashedError, NodeDiedError, OutOfMemoryError):
             lost = Outcome(Usage(estimated=True), error=_DIED)
             return recorded(self._plan, job, lost, correct=False, seconds=time.monotonic() - started)
+        except TaskCancelledError:  # also how Ray reports a KeyboardInterrupt on the worker
+            raise InputError("an attempt was interrupted on its Ray worker; run again to resume") from None
         except RayError as error:
             last_line = without_secrets(describe(error).strip().splitlines()[-1])
             raise InputError(

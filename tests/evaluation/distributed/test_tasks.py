@@ -168,6 +168,14 @@ def test_a_dead_model_ends_the_run():
         run("run", failing_on(""), ray=True)
 
 
+def test_an_interrupt_on_a_worker_is_named_as_one():
+    def interrupt(text):
+        raise KeyboardInterrupt
+
+    with pytest.raises(InputError, match="interrupted on its Ray worker"):
+        run("run", pets(), [Problem("p", Question("A cat."), interrupt)], ["direct"], ray=True)
+
+
 def test_a_full_disk_ends_the_run(monkeypatch):
     def full(*_):
         raise StorageError("the disk is full")
