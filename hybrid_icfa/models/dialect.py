@@ -84,6 +84,8 @@ class Dialect:
             return replace(self, refused_temperatures=tuple(temperatures)[:_MOST_TEMPERATURES])
         if named == {"logprobs"} and (fewer := _fewer_logprobs(sent["top_logprobs"], complaint)):
             return replace(self, top_logprobs=min(self.top_logprobs, fewer))
+        if len(named) == 1 and named <= self.accepted:  # it has worked, so the word may be the prompt's
+            return self._suspecting(named)
         if len(named) == 1:
             return replace(self, refused=self.refused | named)
         # A complaint may name no field at all, or quote the whole request.

@@ -27,6 +27,10 @@ _OUT_OF_QUOTA = (
 )
 
 
+class AccessDenied(ModelError):
+    """The key or the quota is at fault, so any other request would fail too."""
+
+
 class Refusal(Exception):
     """An HTTP error as it came. `body` is its JSON's `error` if it has one, or else its JSON or its text."""
 
@@ -50,9 +54,10 @@ class Refusal(Exception):
         """The message reads on from the server's address."""
         status = self.status
         if status == 402 or self._says(*_OUT_OF_QUOTA):
-            return ModelError(f"says that the account's quota is used up ({self})")
+            return AccessDenied(f"says that the account's quota is used up ({self})")
         if status in (401, 403):
-            return ModelError(f"rejected the API key; check OPENAI_API_KEY ({self})")
+            kind = AccessDenied if status == 401 else ModelError  # a 403 may be about this prompt alone
+            return kind(f"rejected the API key; check OPENAI_API_KEY ({self})")
         if status == 404:
             return ModelError(f"has no model {model!r}, or the base URL is wrong; most end in /v1 ({self})")
         if status == 413 or self._says(*_TOO_LONG):

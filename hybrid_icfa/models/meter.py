@@ -8,6 +8,7 @@ from dataclasses import replace
 import tenacity
 
 from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError
+from hybrid_icfa.models.failures import AccessDenied
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Model, Reply, Request
 from hybrid_icfa.values import Budget, StopReason, Usage
@@ -30,6 +31,7 @@ class Meter:
         self._unaccounted = 0  # reserved by requests that were lost, and may have spent it all
         self._latest = (Usage(), 1)  # a reply's usage, and its prompt's length
         self._settled = asyncio.Event()
+        self._barred: list[tuple[Model, float, ModelError]] = []  # who is not to be asked, until when, why
 
     @property
     def tokens_left(self) -> float:
@@ -53,11 +55,14 @@ class Meter:
 
     async def complete(self, model: Model, request: Request, *, tokens_needed: int = 1) -> Reply:
         """Send `request`, with retries, unless fewer than `tokens_needed` tokens are left for it."""
+        for barred, until, cause in self._barred:
+            if barred is model and time.monotonic() < until:
+                raise cause
         failures: list[ModelError] = []
 
         def give_up(state: tenacity.RetryCallState) -> bool:
             faults = sum(not isinstance(error, DialectChanged) for error in failures)
-            return faults > model.max_retries or state.upcoming_sleep > min(self.seconds_left, _LONGEST_WAIT)
+            return faults > model.max_retries or not self._can_wait(state.upcoming_sleep)
 
         async def attempt() -> Reply:
             try:
@@ -73,6 +78,14 @@ class Meter:
             if failures:  # the budget went on retries, so the failure is the cause to report
                 raise ModelError(f"{failures[-1]}; the budget left no room to retry") from None
             raise
+        except ModelError as error:
+            wait = math.inf if isinstance(error, AccessDenied) else getattr(error, "retry_after", None)
+            if wait and not self._can_wait(wait):  # or the search's next round would be a retry
+                self._barred.append((model, time.monotonic() + wait, error))
+            raise
+
+    def _can_wait(self, seconds: float) -> bool:
+        return seconds <= min(self.seconds_left, _LONGEST_WAIT)
 
     def _hedged(self, model: Model, request: Request) -> Request:
         """Until a first reply has come, one mishap must not take the rest of the budget with it."""

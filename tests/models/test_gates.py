@@ -41,3 +41,23 @@ def test_a_throttle_drops_to_the_requests_taken_then_recovers_and_forgets(monkey
     monkeypatch.setattr(gates, "_MEMORY_SECONDS", -1)
     throttle.forget_if_rested()
     assert throttle.capacity == math.inf
+
+
+def test_a_stalled_request_does_not_hold_a_throttle_shut_and_tries_grow_rarer(monkeypatch):
+    monkeypatch.setattr(gates, "_STANDSTILL_SECONDS", 0.01)
+    throttle, waits, timeout = Throttle(), [], asyncio.timeout
+    monkeypatch.setattr(asyncio, "timeout", lambda seconds: waits.append(seconds) or timeout(seconds))
+
+    async def beside_a_stalled_request():
+        async with timeout(20), throttle.admitting():
+            for _ in range(3):
+                async with throttle.admitting():
+                    throttle.slow_down()
+            for _ in range(2):
+                async with throttle.admitting():
+                    throttle.speed_up()
+            async with throttle.admitting(), throttle.admitting():
+                pass
+
+    asyncio.run(beside_a_stalled_request())
+    assert waits == [0.01, 0.02, 0.04, 0.01]

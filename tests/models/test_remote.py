@@ -7,7 +7,7 @@ import httpx
 import pytest
 from support import URL, bodies, completion, refusal
 
-from hybrid_icfa import Budget, InputError, ModelError, OpenAIModel
+from hybrid_icfa import Budget, InputError, ModelError, OpenAIModel, focus, scorers
 from hybrid_icfa.models import Meter, Request, meter
 from hybrid_icfa.models.failures import Refusal
 
@@ -104,6 +104,17 @@ def test_a_refusal_that_quotes_the_request_costs_no_field(chat):
     assert bodies(chat)[-1].keys() >= {"temperature", "seed", "response_format", "logprobs"}
 
 
+def test_a_refused_prompt_that_names_a_working_field_does_not_cost_it(chat):
+    chat.side_effect = lambda request: (
+        refusal(400, "Blocked: how to seed a torrent") if b"torrent" in request.content else completion()
+    )
+    ask(model := OpenAIModel("m", base_url=URL))
+    with pytest.raises(ModelError, match="Blocked"):
+        ask(model, "how to seed a torrent")
+    ask(model)
+    assert "seed" in bodies(chat)[-1]
+
+
 def test_one_refused_temperature_does_not_cost_the_others(chat):
     chat.side_effect = [refusal(400, "temperature must be in [0, 2]"), *[completion()] * 3]
     model = OpenAIModel("m", base_url=URL)
@@ -161,6 +172,30 @@ def test_a_lasting_failure_is_named_and_not_retried(chat, response, cause):
     with pytest.raises(ModelError, match=cause):
         ask(**JUDGING)
     assert chat.call_count == 1
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (refusal(401), "API key"),
+        (refusal(429, type="insufficient_quota"), "quota"),
+        (refusal(429, headers={"retry-after": "300"}), "rate limiting"),
+    ],
+)
+def test_a_search_that_is_turned_away_does_not_ask_again_in_its_next_round(chat, response, cause):
+    chat.side_effect = [response, completion("dog")]
+    model, checks = OpenAIModel("m", base_url=URL), [scorers.keywords(["dog"])]
+    with pytest.raises(ModelError, match=cause):
+        focus("Write.", model=model, scorers=checks)
+    assert focus("Write.", model=model, scorers=checks).text == "dog"
+
+
+def test_one_models_bad_key_does_not_stop_another_under_the_same_meter(chat):
+    chat.side_effect = [refusal(401), completion("Hello")]
+    shared, request = Meter(Budget()), Request([{"role": "user", "content": "Hi"}], 50, 0, 7)
+    with pytest.raises(ModelError, match="API key"):
+        asyncio.run(shared.complete(OpenAIModel("m", base_url=URL), request))
+    assert asyncio.run(shared.complete(OpenAIModel("m", base_url=URL), request)).text == "Hello"
 
 
 @pytest.mark.parametrize(
