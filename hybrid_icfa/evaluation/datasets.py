@@ -28,6 +28,7 @@ _GROUPED_DIGITS = re.compile(r"[-−+$€£(]*\d+(?:[.,'’\s]\d{3})*(?:[.,]\d*)
 _SPACED_WORDS = re.compile(r"[\w'’-]+(?: +[\w'’-]+){2,}")
 # What spreadsheets leave in a column of numbers: errors, gaps and an accountant's negatives.
 _SPOILED_NUMBER = re.compile(r"#[A-Z/0]+[!?]?|nan|n/?a|null|\([\d,.]+\)|[\d,.]+-", re.IGNORECASE)
+_ROUNDED_NUMBER = re.compile(r"-?\d(?:[.,]\d{1,5})?E\+(?:1[1-9]|[2-9]\d)")  # as Excel saves 12 digits or more
 
 
 def read_problems(
@@ -129,6 +130,10 @@ def _keyword_check(prompt: str, words: Sequence[str]) -> list[Check]:
 def _our_grader(prompt: str, gold: str, words: Sequence[str]) -> Callable[[str], bool]:
     if _GROUPED_DIGITS.fullmatch(gold) and re.search(r"\d[,'’\s]\d", gold) and not _reader_of([gold]):
         raise InputError(f"the answer {gold!r} is ambiguous; write a number as in 1234.5, or give a grader")
+    if _ROUNDED_NUMBER.fullmatch(gold):
+        raise InputError(
+            f"the answer {gold!r} may have been rounded by a spreadsheet; write all its digits, or a small e"
+        )
     graders = [answer_grader(prompt, gold)] if gold else []
     graders += [keyword_grader(prompt, words)] if words else []
     return lambda text: all(grade(text) for grade in graders)

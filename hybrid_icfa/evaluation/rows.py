@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
     text = text.rstrip()
     in_array = text.lstrip().startswith("[") and text.endswith("]")
     start, stop = (text.index("[") + 1, len(text) - 1) if in_array else (0, len(text))
-    decoder, line, counted = json.JSONDecoder(), 1, 0
+    decoder, line, counted = json.JSONDecoder(object_pairs_hook=_without_repeats), 1, 0
     while (start := _BETWEEN_ROWS.match(text, start).end()) < stop:  # type: ignore[union-attr]
         line, counted = line + text.count("\n", counted, start), start
         try:
@@ -60,6 +61,8 @@ def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
             found = text[error.pos : error.pos + 20].partition("\n")[0]
             where = f"line {error.lineno}, column {error.colno}, at {found!r}"
             raise InputError(f"line {line}: this is not valid JSON ({error.msg}: {where})") from None
+        except InputError as error:
+            raise InputError(f"line {line}: {error}") from None
         except (ValueError, RecursionError):
             raise InputError(f"line {line}: a number is too long, or the nesting too deep") from None
         if not isinstance(value, dict):
@@ -70,6 +73,13 @@ def _json_rows(text: str, _: Sequence[str]) -> Iterator[tuple[int, Row]]:
             raise _too_large(line)
         yield line, dict(zip(_names(value, line), value.values(), strict=True))
         start = end
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Row:
+    if len(row := dict(pairs)) < len(pairs):
+        ((name, _),) = Counter(name for name, _ in pairs).most_common(1)
+        raise InputError(f"two fields are named {name[:80]}")
+    return row
 
 
 def _too_large(line: int) -> InputError:
@@ -107,12 +117,24 @@ def _csv_rows(text: str, sought: Sequence[str]) -> Iterator[tuple[int, Row]]:
 
 def _find_header(lines: list[str], sought: Sequence[str]) -> tuple[int, str]:
     """The first line that names a sought column, since a title may come above it; and its separator."""
-    for number, line in enumerate(lines[:_HEADER_WITHIN]):
-        for separator in _SEPARATORS:
-            if any(_name(cell.strip().strip('"')).lower() in sought for cell in line.split(separator)):
-                return number, separator
+    filled = [(number, line) for number, line in enumerate(lines[:_HEADER_WITHIN]) if line.strip()]
+    for (number, line), (_, below) in pairwise([*filled, (0, "")]):
+        is_title = line.strip(_SEPARATORS + ' "\n').lower() in sought and _separator_of(below, sought)
+        if (separator := _separator_of(line, sought)) and not is_title:
+            return number, separator
     first = next((line.strip() for line in lines if line.strip()), "")
-    raise InputError(f"line 1: no header names a column {sought[0]}; the file begins {first[:80]!r}")
+    raise InputError(
+        f"line 1: no header names a column {sought[0]}; the file begins {first[:80]!r}"
+        + (f", and the header must be within {_HEADER_WITHIN} lines" if len(lines) > _HEADER_WITHIN else "")
+    )
+
+
+def _separator_of(line: str, sought: Sequence[str]) -> str | None:
+    """The one by which the line would name a sought column."""
+    for separator in _SEPARATORS:
+        if any(_name(cell.strip().strip('"')).lower() in sought for cell in line.split(separator)):
+            return separator
+    return None
 
 
 def _csv_row(header: list[str], cells: list[str], line: int) -> Row:

@@ -31,6 +31,10 @@ class AccessDenied(ModelError):
     """The key or the quota is at fault, so any other request would fail too."""
 
 
+class PromptTooLong(ModelError):
+    """The same request would fail again, though a shorter one may not."""
+
+
 class Refusal(Exception):
     """An HTTP error as it came. `body` is its JSON's `error` if it has one, or else its JSON or its text."""
 
@@ -61,7 +65,7 @@ class Refusal(Exception):
         if status == 404:
             return ModelError(f"has no model {model!r}, or the base URL is wrong; most end in /v1 ({self})")
         if status == 413 or self._says(*_TOO_LONG):
-            return ModelError(f"says that the prompt and reply do not fit the model's context ({self})")
+            return PromptTooLong(f"says that the prompt and reply do not fit the model's context ({self})")
         if (status in (408, 409, 429) or status >= 500) and self._headers.get("x-should-retry") != "false":
             trouble = "is rate limiting requests" if status == 429 else "failed"
             # A gateway can time out on a reply that is still being generated behind it.

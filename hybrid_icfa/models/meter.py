@@ -8,7 +8,7 @@ from dataclasses import replace
 import tenacity
 
 from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError
-from hybrid_icfa.models.failures import AccessDenied
+from hybrid_icfa.models.failures import AccessDenied, PromptTooLong
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Model, Reply, Request
 from hybrid_icfa.values import Budget, StopReason, Usage
@@ -32,6 +32,7 @@ class Meter:
         self._latest = (Usage(), 1)  # a reply's usage, and its prompt's length
         self._settled = asyncio.Event()
         self._barred: list[tuple[Model, float, ModelError]] = []  # who is not to be asked, until when, why
+        self._too_long: list[tuple[Model, Request, ModelError]] = []
 
     @property
     def tokens_left(self) -> float:
@@ -55,9 +56,7 @@ class Meter:
 
     async def complete(self, model: Model, request: Request, *, tokens_needed: int = 1) -> Reply:
         """Send `request`, with retries, unless fewer than `tokens_needed` tokens are left for it."""
-        for barred, until, cause in self._barred:
-            if barred is model and time.monotonic() < until:
-                raise cause
+        self._raise_if_hopeless(model, request)
         failures: list[ModelError] = []
 
         def give_up(state: tenacity.RetryCallState) -> bool:
@@ -78,11 +77,22 @@ class Meter:
             if failures:  # the budget went on retries, so the failure is the cause to report
                 raise ModelError(f"{failures[-1]}; the budget left no room to retry") from None
             raise
+        except PromptTooLong as error:
+            self._too_long.append((model, request, error))
+            raise
         except ModelError as error:
             wait = math.inf if isinstance(error, AccessDenied) else getattr(error, "retry_after", None)
             if wait and not self._can_wait(wait):  # or the search's next round would be a retry
                 self._barred.append((model, time.monotonic() + wait, error))
             raise
+
+    def _raise_if_hopeless(self, model: Model, request: Request) -> None:
+        for barred, until, cause in self._barred:
+            if barred is model and time.monotonic() < until:
+                raise cause
+        for asked, refused, cause in self._too_long:
+            if asked is model and replace(refused, seed=request.seed) == request:
+                raise cause
 
     def _can_wait(self, seconds: float) -> bool:
         return seconds <= min(self.seconds_left, _LONGEST_WAIT)

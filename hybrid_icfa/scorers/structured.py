@@ -33,6 +33,11 @@ class JsonCheck(TimedCheck):
             raise InputError(f"the text holds no JSON that fits. {score.feedback}")
         return self.shape.load(source)
 
+    def bare(self, text: str) -> str:
+        """The JSON that passed, as the model spelled it: parsing and writing it again would round numbers."""
+        score, source = _best(self.shape, text)
+        return source.strip() if score.passed else text
+
 
 @dataclass(frozen=True)
 class _Fit:

@@ -19,7 +19,7 @@ from hybrid_icfa import scorers
 from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.scorers.calling import Overtime
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.structured import JsonCheck, _best
+from hybrid_icfa.scorers.structured import JsonCheck
 from hybrid_icfa.server.api_errors import ApiError
 from hybrid_icfa.values import Score
 
@@ -126,6 +126,4 @@ def _score(check: Check, text: str) -> Score:
 
 
 def _bare_json(check: Check, text: str) -> str:
-    """As the model spelled it, since parsing and writing it again would round its numbers."""
-    score, source = _best(cast(JsonCheck, check).shape, text)
-    return source.strip() if score.passed else text
+    return cast(JsonCheck, check).bare(text)

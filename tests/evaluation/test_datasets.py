@@ -60,6 +60,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, suffix, text):
         ("csv", CSV + "Why?,\n", "line 5: there is nothing to grade by"),
         ("csv", CSV + "Add 1, 2.,3\n", "line 5: there are 3 cells under 2 columns"),
         ("csv", CSV + '"Open,3\nNext,4\n', "line 5: this is not valid CSV"),
+        ("csv", "prompt,answer\nMuch?,1.23457E+11", "line 2: the answer '1.23457E.11' may have been rounded"),
+        ("csv", "\n" * 60 + "prompt,answer\nWhy?,4", "must be within 50 lines"),
+        ("jsonl", '{"prompt": "Why?", "answer": 1, "answer": 2}', "line 1: two fields are named answer"),
         ("csv", "prompt;answer\nHalve 7.;3,5", "line 2: the answer '3,5' is ambiguous"),
         ("csv", "prompt;answer\nMuch?;1.234,50", "line 2: the answer '1.234,50' is ambiguous"),
         ("csv", "prompt;answer\nMuch?;1250,5", "line 2: the answer '1250,5' is ambiguous"),
@@ -212,3 +215,9 @@ def test_a_keyword_has_a_limit(read):
 def test_the_items_of_a_list_may_hold_a_separator(read, cell):
     [problem] = read([{"prompt": "Solve.", "keywords": cell}])
     assert problem.question.prompt.endswith("words: |x| = 4, x = 4.")
+
+
+@pytest.mark.parametrize("title", ["Prompt\n\n", "Prompt,\n"])
+def test_a_title_that_is_a_columns_name_is_not_the_header(tmp_path, title):
+    (path := tmp_path / "rows.csv").write_text(title + "prompt,answer\n3+3,6\n")
+    assert [(p.question.prompt, p.reference) for p in read_problems(path)] == [("3+3", "6")]

@@ -179,6 +179,7 @@ def test_a_lasting_failure_is_named_and_not_retried(chat, response, cause):
     [
         (refusal(401), "API key"),
         (refusal(429, type="insufficient_quota"), "quota"),
+        (refusal(413), "context"),
         (refusal(429, headers={"retry-after": "300"}), "rate limiting"),
     ],
 )
