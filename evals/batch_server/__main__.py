@@ -1,4 +1,4 @@
-"""Serves a SmolLM2 GGUF file on loopback. It needs AVX-512, gcc, tokenizers<1 and llguidance."""
+"""Serves a SmolLM2 GGUF file on loopback. It needs AVX2, gcc, tokenizers<1 and llguidance."""
 
 import argparse
 import asyncio

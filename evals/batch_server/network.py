@@ -11,8 +11,8 @@ from typing import NamedTuple
 import gguf
 import numpy as np
 
-_HEAD = 64
-_COMPILE = "gcc -Ofast -march=native -mprefer-vector-width=512 -shared -fPIC"
+_HEAD, _LANES = 64, 8
+_COMPILE = "gcc -Ofast -march=native -shared -fPIC"
 
 
 class Run(NamedTuple):
@@ -27,7 +27,7 @@ class _Matrix(NamedTuple):
     offset: float = 8.0
 
     def times(self, values: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
-        columns = 16 * len(self.packed)
+        columns = _LANES * len(self.packed)
         out = np.zeros((len(values), columns), np.float32) if onto is None else onto
         _call("multiply", values, *values.shape, self.packed, columns, self.offset, out)
         return out
@@ -110,14 +110,14 @@ def _scales(blocks: np.ndarray) -> np.ndarray:
 
 
 def _packed(nibbles: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """As the kernels' `Weights`, by 16 columns and then by block. It starts on a cache line."""
-    tiles, blocks = len(scales) // 16, scales.shape[1]
-    memory = np.empty(tiles * blocks * 320 + 64, np.uint8)
-    packed = memory[-memory.ctypes.data % 64 :][: memory.size - 64].reshape(tiles, blocks, 320)
-    packed[..., :256] = (
-        nibbles.reshape(tiles, 16, blocks, 4, 4).transpose(0, 2, 3, 1, 4).reshape(tiles, -1, 256)
+    """As the kernels' `Weights`, by 8 columns and then by block. It starts on a cache line."""
+    tiles, blocks = len(scales) // _LANES, scales.shape[1]
+    memory = np.empty(tiles * blocks * 160 + 64, np.uint8)
+    packed = memory[-memory.ctypes.data % 64 :][: memory.size - 64].reshape(tiles, blocks, 160)
+    packed[..., :128] = (
+        nibbles.reshape(tiles, _LANES, blocks, 4, 4).transpose(0, 2, 3, 1, 4).reshape(tiles, -1, 128)
     )
-    packed[..., 256:] = scales.reshape(tiles, 16, blocks).swapaxes(1, 2).copy().view(np.uint8)
+    packed[..., 128:] = scales.reshape(tiles, _LANES, blocks).swapaxes(1, 2).copy().view(np.uint8)
     return packed
 
 

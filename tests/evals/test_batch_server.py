@@ -10,7 +10,7 @@ gguf = pytest.importorskip("gguf")
 
 from evals.batch_server import engine, network, sampling  # noqa: E402
 
-needs_kernels = pytest.mark.skipif(not __cpu_features__.get("AVX512BW"), reason="the kernels need AVX-512")
+needs_kernels = pytest.mark.skipif(not __cpu_features__.get("AVX2"), reason="the kernels need AVX2")
 
 WORDS, WIDTH, HEAD, LAYERS = 64, 128, 64, 2
 VOCABULARY = SimpleNamespace(ends=frozenset(), pieces=[b"%d," % token for token in range(WORDS)])
