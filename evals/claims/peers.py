@@ -8,15 +8,15 @@ TASK = "commongen-8"
 COST = 1000  # about 16 samples
 
 _LIMITS = methods.MAX_TOKENS[TASK], COST
-_TUNED = methods.BEST[TASK]["best_of_n"][1], *_LIMITS
+TUNED = methods.BEST[TASK]["best_of_n"][1], *_LIMITS
 _SHIPPED = 1.0, 2 * methods.MAX_TOKENS[TASK], COST  # its format takes tokens too
 PEERS = {
     "dspy-BestOfN": rivals.dspy_best_of_n(*_SHIPPED),
-    "dspy-BestOfN-plain": rivals.dspy_best_of_n(*_TUNED, adapter="plain"),
+    "dspy-BestOfN-plain": rivals.dspy_best_of_n(*TUNED, adapter="plain"),
     "dspy-Refine": rivals.dspy_refine(*_SHIPPED),
-    "dspy-Refine-relay": rivals.dspy_refine(*_TUNED, adapter="relay"),
-    "its_hub-BestOfN": rivals.its_hub_best_of_n(*_TUNED),
-    "its_hub-particles": rivals.its_hub_particles(*_TUNED),
+    "dspy-Refine-relay": rivals.dspy_refine(*TUNED, adapter="relay"),
+    "its_hub-BestOfN": rivals.its_hub_best_of_n(*TUNED),
+    "its_hub-particles": rivals.its_hub_particles(*TUNED),
 }
 ARMS = [*(methods.arm(TASK, *peer, like="best_of_n") for peer in PEERS.items()), *methods.main_arms(TASK)]
 

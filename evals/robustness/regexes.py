@@ -8,6 +8,7 @@ reader and grader, since a reader may anchor the pattern or cut its input short.
 """
 
 import ast
+import gc
 import importlib
 import math
 import random
@@ -154,6 +155,7 @@ def main() -> int:
     suspects = [miss for pattern in found for miss in islice(_slowing(pattern), MOST_SUSPECTS)]
     readers = READERS | graders()
     print(f"{len(found)} patterns, {len(suspects)} texts that slow one, {len(readers)} readers")
+    gc.disable()  # a collection during a long text would look like slowness
     slowed = 0
     for name, read in readers.items():
         read("A zorbly dog")  # whatever it loads on first use
