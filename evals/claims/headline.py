@@ -83,11 +83,12 @@ def draw(results: Results, path: Path) -> None:
     figure, panels = plt.subplots(1, len(tasks), figsize=(9, 3.4), sharey=True, squeeze=False)
     for task, panel in zip(tasks, panels[0], strict=True):
         for name, colour in (("hybrid", "#0b6bcb"), ("best-of-100", "#d9730d"), ("retry", "#6b7280")):
-            if not (attempts := results.get((task, name))):
-                continue
-            limits = np.geomspace(30, costs(results[task, "best-of-100"]).max(), 120)
-            panel.plot(limits, [100 * solved(attempts, limit).mean() for limit in limits], colour, label=name)
-        panel.set(title=f"{task}, {len(attempts)} problems", xscale="log", ylim=(0, 100))
+            if attempts := results.get((task, name)):
+                limits = np.geomspace(30, costs(attempts).max(), 120)  # no further than it was run
+                shares = [100 * solved(attempts, limit).mean() for limit in limits]
+                panel.plot(limits, shares, colour, label=name, linewidth=2)
+        panel.set(title=f"{task}, {len(results[task, 'hybrid'])} problems", xscale="log", ylim=(0, 102))
+        panel.xaxis.set_major_formatter("{x:,.0f}")
         panel.set_xlabel("Cost allowed: completion + ¼ prompt tokens")
         panel.spines["right"].set_visible(False)
         panel.grid(alpha=0.25)

@@ -25,21 +25,37 @@ def test_every_wording_states_the_words_and_the_limit(wording):
     assert all(part in prompt for part in [*words, "25 words"])
 
 
-@pytest.mark.parametrize(
-    ("name", "row"), [("headline", "| hybrid | 100%"), ("instructions", "| retry | 100%")]
-)
-def test_an_experiment_runs_and_then_reports_from_what_it_stored(name, row, monkeypatch, tmp_path, capsys):
+@pytest.fixture
+def experiment(monkeypatch, tmp_path, capsys):
+    """Runs one on a mock. It returns what was printed, and how many prompts have been sent so far."""
+
     def sentence(prompt):
         words = prompt.rpartition("words: ")[2].partition(".")[0].split(", ")
         return f"We saw the {' next to some '.join(words)} over there."
 
+    def run(name, *flags):
+        monkeypatch.setattr(sys, "argv", [name, "--limit", "2", "--out", str(tmp_path), *flags])
+        runpy.run_path(f"{arms.__file__.removesuffix('arms.py')}{name}.py", run_name="__main__")
+        return capsys.readouterr().out, len(model.prompts)
+
     model = MockModel(sentence)
     monkeypatch.setattr(arms, "_load_model", lambda *address: model)
     monkeypatch.setattr(arms, "load_task", lambda task, limit, **_: load_task("keywords", limit=limit))
-    printed = []
-    for flags in ([], ["--stored"]):
-        monkeypatch.setattr(sys, "argv", [name, "--limit", "2", "--out", str(tmp_path), *flags])
-        runpy.run_path(f"{arms.__file__.removesuffix('arms.py')}{name}.py", run_name="__main__")
-        printed.append((capsys.readouterr().out, len(model.prompts)))
-    assert row in printed[0][0]
-    assert printed[0] == printed[1]
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [("headline", "| hybrid | 100%"), ("instructions", "| retry | 100%"), ("ablations", "| greedy | 100%")],
+)
+def test_an_experiment_runs_and_then_reports_from_what_it_stored(name, row, experiment):
+    printed, prompts = experiment(name)
+    assert row in printed
+    assert experiment(name, "--stored") == (printed, prompts)
+
+
+def test_the_chart_shows_the_methods_that_ran(experiment, tmp_path):
+    pytest.importorskip("matplotlib")
+    experiment("headline", "--no-retry", "--chart", str(tmp_path / "chart.svg"))
+    chart = (tmp_path / "chart.svg").read_text(encoding="utf-8")
+    assert [f">{name}<" in chart for name in ("hybrid", "best-of-100", "retry")] == [True, True, False]
