@@ -16,7 +16,7 @@ PEERS = {
     "dspy-Refine": rivals.dspy_refine(*_SHIPPED),
     "dspy-Refine-relay": rivals.dspy_refine(*TUNED, adapter="relay"),
     "its_hub-BestOfN": rivals.its_hub_best_of_n(*TUNED),
-    "its_hub-particles": rivals.its_hub_particles(*TUNED),
+    "its_hub-particles": rivals.its_hub_particles(*TUNED, step_tokens=4, sharpness=8),  # see tune_particles
 }
 ARMS = [*(methods.arm(TASK, *peer, like="best_of_n") for peer in PEERS.items()), *methods.main_arms(TASK)]
 

@@ -21,7 +21,7 @@ def without_checks(problem: Problem) -> Problem:
     return replace(problem, question=replace(problem.question, scorers=()))
 
 
-def _arm(task: str, name: str) -> Arm:
+def arm(task: str, name: str) -> Arm:
     # A method that samples again is better off cutting a run-on short. One that cannot gets all the room.
     in_all, in_one = TOKENS[task]
     strategy = Strategy(name, max_tokens=None if name in (*PLAIN, "prompted_single") else in_one)
@@ -29,7 +29,7 @@ def _arm(task: str, name: str) -> Arm:
     return Arm(task, name, strategy, Budget(tokens=in_all, candidates=32), PROBLEMS, adapt=adapt)
 
 
-ARMS = [_arm(task, name) for task in TASKS for name in NAMES]
+ARMS = [arm(task, name) for task in TASKS for name in NAMES]
 
 if __name__ == "__main__":
     results = run_arms(ARMS, parser(__doc__).parse_args())
