@@ -15,6 +15,7 @@ TASKS = tuple(TOKENS)
 PLAIN = ("direct", "cot", "self_refine")
 NAMES = (*PLAIN, "prompted_single", "prompted", "self_consistency", "best_of_n", "hybrid")
 PROBLEMS = 60
+TEMPERATURES = {("math", "hybrid"): 0.2, ("math", "self_consistency"): 0.2}  # see tune_votes
 
 
 def without_checks(problem: Problem) -> Problem:
@@ -24,7 +25,8 @@ def without_checks(problem: Problem) -> Problem:
 def arm(task: str, name: str) -> Arm:
     # A method that samples again is better off cutting a run-on short. One that cannot gets all the room.
     in_all, in_one = TOKENS[task]
-    strategy = Strategy(name, max_tokens=None if name in (*PLAIN, "prompted_single") else in_one)
+    max_tokens = None if name in (*PLAIN, "prompted_single") else in_one
+    strategy = Strategy(name, max_tokens=max_tokens, temperature=TEMPERATURES.get((task, name)))
     adapt = without_checks if name.startswith("prompted") else None
     return Arm(task, name, strategy, Budget(tokens=in_all, candidates=32), PROBLEMS, adapt=adapt)
 
