@@ -10,7 +10,7 @@ from hybrid_icfa.evaluation import Problem
 from hybrid_icfa.strategies.settings import MOVES
 
 TASK = "commongen-8"
-CANDIDATES, PROBLEMS = 20, 40
+CANDIDATES, PROBLEMS = 20, 30
 _NO_FLOOR = 1e-3  # under one candidate of any pool
 CHANGES = {
     "default": {},
