@@ -59,9 +59,10 @@ class Refusal(Exception):
         status = self.status
         if status == 402 or self._says(*_OUT_OF_QUOTA):
             return AccessDenied(f"says that the account's quota is used up ({self})")
-        if status in (401, 403):
-            kind = AccessDenied if status == 401 else ModelError  # a 403 may be about this prompt alone
-            return kind(f"rejected the API key; check OPENAI_API_KEY ({self})")
+        if status == 401:
+            return AccessDenied(f"rejected the API key; check OPENAI_API_KEY ({self})")
+        if status == 403:  # it may be about this prompt alone, so other requests go on
+            return ModelError(f"forbids this request, to this API key or to anyone ({self})")
         if status == 404:
             return ModelError(f"has no model {model!r}, or the base URL is wrong; most end in /v1 ({self})")
         if status == 413 or self._says(*_TOO_LONG):

@@ -93,7 +93,7 @@ def _create_app(searcher: Searcher) -> FastAPI:
         """Every name stands for the one model, as it does in a request."""
         return card
 
-    @app.get("/health")
+    @app.api_route("/health", methods=["GET", "HEAD"])
     async def health() -> Json:
         return {"status": "ok"}
 

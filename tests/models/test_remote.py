@@ -150,6 +150,7 @@ def test_a_server_that_crashes_on_everything_costs_no_field(chat, max_retries):
     ("response", "cause"),
     [
         (refusal(401), "API key"),
+        (refusal(403, "Region not supported"), "forbids this request.*Region not supported"),
         (refusal(404, "model 'm' not found"), "no model 'm'"),
         (refusal(429, type="insufficient_quota", code="credit_balance_exhausted"), "quota"),
         (refusal(429, code="project_spend_limit_exceeded"), "quota"),

@@ -22,6 +22,7 @@ def test_models_health_and_unknown_routes(start):
     assert [model.id for model in proxy.client.models.list()] == ["served"]
     assert proxy.client.models.retrieve("org/any").id == "served"
     assert proxy.http.get(f"{root}/health").json() == {"status": "ok"}
+    assert proxy.http.head(f"{root}/health").status_code == 200
     assert proxy.refusal("/embeddings") == (404, "unknown_route", None)
     assert proxy.http.get(f"{proxy.url}/responses").status_code == 405
     assert proxy.http.get(f"{root}/docs").status_code == 404
