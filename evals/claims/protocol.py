@@ -15,7 +15,7 @@ TASKS = tuple(TOKENS)
 PLAIN = ("direct", "cot", "self_refine")
 NAMES = (*PLAIN, "prompted_single", "prompted", "self_consistency", "best_of_n", "hybrid")
 PROBLEMS = 60
-TEMPERATURES = {("math", "hybrid"): 0.2, ("math", "self_consistency"): 0.2}  # see tune_votes
+TEMPERATURES = {("math", name): 0.2 for name in ("self_consistency", "best_of_n", "hybrid")}  # tune_votes
 
 
 def without_checks(problem: Problem) -> Problem:

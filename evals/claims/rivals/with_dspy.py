@@ -108,11 +108,14 @@ async def _search(module: Any, trial: Trial, base_url: str, sampling: Sampling, 
         prediction.feedback = trial.feedback(sentence)
         return trial.offer(sentence, cut_off=trial.latest_cut_off)
 
+    attempts = int(trial.cost_cap) + 1  # each costs a token or more, so the cap comes first
+    # Made outside the thread: Refine parses source code, which Python 3.11 cannot do in two threads at once.
+    search = module(writer, N=attempts, reward_fn=reward, threshold=1.0)
+
     def run() -> None:
-        attempts = int(trial.cost_cap) + 1  # each costs a token or more, so the cap comes first
         adviser = lm.copy(max_tokens=_ADVICE_TOKENS)
         with suppress(Ended), dspy.context(lm=adviser, adapter=_ADAPTERS[adapter](), disable_history=True):
-            module(writer, N=attempts, reward_fn=reward, threshold=1.0)(request=trial.prompt)
+            search(request=trial.prompt)
 
     await in_thread(run)
 
