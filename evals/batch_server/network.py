@@ -12,7 +12,7 @@ import gguf
 import numpy as np
 
 _HEAD, _LANES = 64, 8
-_COMPILE = "gcc -Ofast -march=native -shared -fPIC"
+_COMPILE = "gcc -Ofast -march=native -fPIC -c"
 
 
 class Run(NamedTuple):
@@ -133,6 +133,8 @@ def _call(kernel: str, *arguments: np.ndarray | float) -> None:
 @functools.cache
 def _kernels() -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
-        library, source = Path(folder, "kernels.so"), Path(__file__).with_name("kernels.c")
-        subprocess.run([*_COMPILE.split(), source, "-o", library, "-lmvec", "-lm"], check=True)
+        compiled, library = Path(folder, "kernels.o"), Path(folder, "kernels.so")
+        subprocess.run([*_COMPILE.split(), Path(__file__).with_name("kernels.c"), "-o", compiled], check=True)
+        # Linked with -Ofast, the library would turn off subnormal floats for the whole process that loads it.
+        subprocess.run(["gcc", "-shared", compiled, "-o", library, "-lmvec", "-lm"], check=True)
         return ctypes.CDLL(str(library))

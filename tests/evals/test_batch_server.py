@@ -1,4 +1,5 @@
 import asyncio
+import sys
 from random import Random
 from types import SimpleNamespace
 
@@ -69,6 +70,12 @@ def test_a_reply_is_the_same_alone_as_queued_batched_and_read_in_chunks(tiny, mo
     monkeypatch.setattr(engine, "BATCH", 16)
     assert replies(tiny, lengths)[0] == alone
     assert [(reason, len(tokens)) for reason, tokens, _ in alone] == [("length", 12)] * 4 + [("length", 6)]
+
+
+@needs_kernels
+def test_loading_the_kernels_leaves_the_process_its_subnormal_floats(tiny):
+    replies(tiny, [5])
+    assert sys.float_info.min / 2 > 0
 
 
 @needs_kernels
