@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -84,12 +84,17 @@ def proxy_process(upstream: MockUpstream, *flags: str) -> Iterator[tuple[str, su
             greeting = process.stderr.readline()
             if not (url := re.search(r"Serving mock at (\S+)", greeting)):
                 raise RuntimeError(f"the proxy did not start: {greeting}")
-            echo = threading.Thread(target=sys.stderr.writelines, args=(process.stderr,), daemon=True)
+            echo = threading.Thread(target=_echo, args=(process.stderr,), daemon=True)
             echo.start()
             yield url[1], process
         finally:
             process.terminate()
         echo.join(15)
+
+
+def _echo(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line, end="", file=sys.stderr)
 
 
 def keyless() -> dict[str, str]:
