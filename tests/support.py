@@ -1,5 +1,6 @@
 """Builders that several test modules share."""
 
+import asyncio
 import itertools
 import json
 import re
@@ -7,6 +8,7 @@ import re
 import httpx
 
 from hybrid_icfa import MockModel
+from hybrid_icfa.concurrency import on_io_loop
 
 URL = "http://127.0.0.1:9/v1"
 
@@ -22,6 +24,17 @@ def completion(content="A dog.", *, finish="stop", tokens=(10, 3), message=None,
 
 def refusal(status, message="no", headers=None, **fields):
     return httpx.Response(status, json={"error": {"message": message, **fields}}, headers=headers)
+
+
+async def other_tasks():
+    return asyncio.all_tasks() - {asyncio.current_task()}
+
+
+async def requests_end():
+    """Cancelled requests end on the connections' loop, a moment after their search does."""
+    async with asyncio.timeout(20):
+        while await on_io_loop(other_tasks()):
+            pass
 
 
 def bodies(route):

@@ -1,9 +1,10 @@
+import asyncio
 import json
 from pathlib import Path
 from statistics import fmean
 
 import pytest
-from support import URL, completion, refusal
+from support import URL, completion, refusal, requests_end
 
 from evals.scoring import judges, scorer_quality, verdicts
 from hybrid_icfa import ModelError
@@ -32,6 +33,7 @@ def test_a_judge_is_measured_and_an_outage_loses_nothing(chat, tmp_path, monkeyp
     chat.side_effect = lambda request: refusal(404)
     with pytest.raises(ModelError):
         judges.main([*flags, "40"])
+    asyncio.run(requests_end())
     chat.side_effect, asked = judge, chat.call_count
     judges.main([*flags, "40"])
     report = capsys.readouterr().out

@@ -12,10 +12,9 @@ from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from support import URL, completion
+from support import URL, completion, other_tasks, requests_end
 
 from hybrid_icfa import Budget, ModelError, OpenAIModel, Strategy, afocus, focus
-from hybrid_icfa.concurrency import on_io_loop
 from hybrid_icfa.models import connection
 
 HELLO = completion("Hello").content
@@ -105,9 +104,6 @@ def test_cancelling_hangs_up_on_every_request_and_leaves_no_task(served, hang_up
     arrivals = threading.Barrier(5, timeout=PATIENCE)
     model = served(lambda handler: (arrivals.wait(), handler.rfile.read()))
 
-    async def other_tasks():
-        return asyncio.all_tasks() - {asyncio.current_task()}
-
     async def cancel():
         search = asyncio.create_task(afocus("Hi", model=model, scorers=[bool], budget=Budget(seconds=600)))
         await asyncio.to_thread(arrivals.wait)
@@ -115,9 +111,7 @@ def test_cancelling_hangs_up_on_every_request_and_leaves_no_task(served, hang_up
         await asyncio.wait([search])
         assert not await other_tasks()
         assert all(hang_ups.acquire(timeout=PATIENCE) for _ in range(4))
-        async with asyncio.timeout(PATIENCE):
-            while await on_io_loop(other_tasks()):
-                pass
+        await requests_end()
 
     asyncio.run(cancel())
 
