@@ -10,7 +10,7 @@ def test_the_whole_pipeline_runs_on_the_135m_model():
             "Write one short sentence about a dog in a park.",
             model=model,
             scorers=[scorers.keywords(["dog", "park"]), scorers.max_words(40), scorers.self_score()],
-            strategy=Strategy(batch_size=6, max_tokens=200),
+            strategy=Strategy(batch_size=6, max_tokens=200, rho=0.5),
             budget=Budget(candidates=12, tokens=4000),
             seed=0,
         )
@@ -29,7 +29,7 @@ def test_the_whole_pipeline_runs_on_the_135m_model():
     assert result.criteria
     assert any(candidate.verdicts.get("self_score") for candidate in result.candidates)
     assert any(candidate.parent is not None for candidate in result.candidates)
-    assert all(round.ess >= Strategy().rho * len(round.weights) for round in result.rounds)
+    assert all(round.ess >= 0.5 * len(round.weights) for round in result.rounds)
     assert 0 < result.usage.completion_tokens <= 4000
     assert not result.usage.estimated
     with pytest.raises(ModelError, match="closed"):
