@@ -17,9 +17,10 @@ from hybrid_icfa.evaluation.problems import Problem, Question
 from hybrid_icfa.evaluation.rows import Row, glimpse, read_rows
 from hybrid_icfa.evaluation.tasks.grading import answer_grader, keyword_grader
 from hybrid_icfa.models.protocol import well_formed
-from hybrid_icfa.scorers.checks import Check, keywords
+from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.keywords import keywords
+from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
 from hybrid_icfa.scorers.panel import Scorer
-from hybrid_icfa.scorers.words import folded, keyword_pattern
 from hybrid_icfa.values import AnswerReader
 
 RowGrader = Callable[[str, Row], bool]

@@ -12,7 +12,7 @@ import openai
 from hybrid_icfa.errors import ModelError, RetryableError
 from hybrid_icfa.models.addresses import keep_urls_out_of_logs, printable_address
 from hybrid_icfa.models.failures import Refusal, wrapped_refusal
-from hybrid_icfa.models.gates import Throttle
+from hybrid_icfa.models.rate_limits import Throttle
 
 _MOST_MEBIBYTES = 64  # twice what 16,384 tokens take with their logprobs
 _CONNECT_SECONDS = 5

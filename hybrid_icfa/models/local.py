@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from hybrid_icfa.errors import InputError, ModelError, missing_extra, require_count
-from hybrid_icfa.models.gates import Gate
 from hybrid_icfa.models.protocol import Reply, Request
+from hybrid_icfa.models.rate_limits import Gate
 from hybrid_icfa.models.remote import OpenAIModel
 from hybrid_icfa.models.replies import guess_tokens
 

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.batch import Batch
-from hybrid_icfa.scorers.words import folded
+from hybrid_icfa.scorers.checks.words import folded
 from hybrid_icfa.values import AnswerReader, Score
 
 _MOST_NAMED = 8

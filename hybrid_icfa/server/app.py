@@ -19,7 +19,7 @@ from hybrid_icfa.server.chat_reply import completion, completion_events
 from hybrid_icfa.server.chat_request import ChatRequest
 from hybrid_icfa.server.events import event_stream
 from hybrid_icfa.server.isolation import Workers
-from hybrid_icfa.server.passing import pass_through
+from hybrid_icfa.server.passthrough import pass_through
 from hybrid_icfa.server.responses_reply import response, response_events
 from hybrid_icfa.server.responses_request import read_responses_request
 from hybrid_icfa.server.searching import Searcher

@@ -19,7 +19,7 @@ from hybrid_icfa import scorers
 from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.scorers.calling import Overtime
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.structured import JsonCheck
+from hybrid_icfa.scorers.checks.json_schema import JsonCheck
 from hybrid_icfa.server.api_errors import ApiError
 from hybrid_icfa.values import Score
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from hybrid_icfa.scorers.lengths import Unit
-from hybrid_icfa.scorers.words import folded
+from hybrid_icfa.scorers.checks.lengths import Unit
+from hybrid_icfa.scorers.checks.words import folded
 from hybrid_icfa.server.bodies import Fields
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hybrid_icfa.errors import DialectChanged, ModelError
 from hybrid_icfa.models import Reply, Request
 from hybrid_icfa.models.replies import guess_tokens
-from hybrid_icfa.scorers.structured import parse_json
+from hybrid_icfa.scorers.checks.json_schema import parse_json
 from hybrid_icfa.server.api_errors import upstream_status
 from hybrid_icfa.server.chat_request import ChatRequest, Handling, Sampling
 from hybrid_icfa.server.isolation import Recipe, Workers

@@ -1,7 +1,7 @@
 """Turns a finished search into its `Result`."""
 
 from hybrid_icfa.errors import ModelError, describe
-from hybrid_icfa.scorers.structured import JsonCheck
+from hybrid_icfa.scorers.checks.json_schema import JsonCheck
 from hybrid_icfa.strategies.choosing import choose
 from hybrid_icfa.strategies.judging import judgments_owed
 from hybrid_icfa.strategies.search import Search, with_weights

@@ -104,5 +104,5 @@ def test_keywords_are_not_satisfied_by_an_echo_of_their_own_wording():
 
 def test_a_keyword_is_looked_up_once(monkeypatch):
     scorers.keywords(["dog"])
-    monkeypatch.setattr("hybrid_icfa.scorers.words._forms", None)
+    monkeypatch.setattr("hybrid_icfa.scorers.checks.words._forms", None)
     assert scorers.keywords(["dog"])("Dogs bark.").passed

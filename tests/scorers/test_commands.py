@@ -7,9 +7,9 @@ import threading
 import pytest
 
 from hybrid_icfa import InputError, MockModel, Score, Strategy, focus, rerank, scorers
-from hybrid_icfa.scorers import processes
-from hybrid_icfa.scorers.fences import code_in
-from hybrid_icfa.scorers.reports import credit_in, gist_of
+from hybrid_icfa.scorers.checks import processes
+from hybrid_icfa.scorers.checks.fences import code_in
+from hybrid_icfa.scorers.checks.reports import credit_in, gist_of
 
 
 def python(source, **options):

@@ -1,7 +1,7 @@
 import pytest
 
 from hybrid_icfa import InputError, Score, scorers
-from hybrid_icfa.scorers.lengths import count_sentences
+from hybrid_icfa.scorers.checks.lengths import count_sentences
 
 
 @pytest.mark.parametrize(

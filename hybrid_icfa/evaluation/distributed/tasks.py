@@ -15,8 +15,8 @@ from hybrid_icfa.errors import IcfaError, InputError, describe
 from hybrid_icfa.evaluation.attempter import Attempter, Job, Start, recorded
 from hybrid_icfa.evaluation.attempts import Outcome, without_secrets
 from hybrid_icfa.evaluation.distributed.cluster import connected
-from hybrid_icfa.evaluation.distributed.parcel import Contents, pack, unpack
 from hybrid_icfa.evaluation.distributed.relay import RelayedCache, answer_calls, start_relay
+from hybrid_icfa.evaluation.distributed.serialization import Contents, pack, unpack
 from hybrid_icfa.evaluation.plan import Plan
 from hybrid_icfa.evaluation.records import Attempt
 from hybrid_icfa.models import Model

@@ -11,7 +11,8 @@ from hybrid_icfa.evaluation.tasks.facts import Attributes, missing_facts
 from hybrid_icfa.evaluation.tasks.guards import is_echo, prose
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_csv
-from hybrid_icfa.scorers.checks import Check, max_words
+from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.lengths import max_words
 from hybrid_icfa.values import Score
 
 _MOST_WORDS = 70

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from hybrid_icfa.scorers.words import folded
+from hybrid_icfa.scorers.checks.words import folded
 
 Attributes = Mapping[str, str]
 Claim = tuple[str, str]

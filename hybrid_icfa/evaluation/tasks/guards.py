@@ -6,7 +6,7 @@ from difflib import Match, SequenceMatcher
 from itertools import groupby
 
 from hybrid_icfa.models.protocol import without_thinking
-from hybrid_icfa.scorers.words import folded, keyword_pattern
+from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
 
 _WORD = re.compile(r"\w+")
 _LABEL = re.compile(

@@ -11,7 +11,9 @@ from hybrid_icfa.evaluation.tasks.checking import checked_problem, on_prose, ver
 from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose
 from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
-from hybrid_icfa.scorers.checks import Check, keywords, max_words
+from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.keywords import keywords
+from hybrid_icfa.scorers.checks.lengths import max_words
 from hybrid_icfa.values import Score
 
 Words = tuple[str, ...]

@@ -3,10 +3,10 @@
 import re
 
 from hybrid_icfa.errors import InputError
+from hybrid_icfa.scorers.checks.lengths import Bounds, count_sentences
+from hybrid_icfa.scorers.checks.words import count_words
 from hybrid_icfa.scorers.ifeval.languages import written_in
 from hybrid_icfa.scorers.ifeval.verdicts import all_of, share
-from hybrid_icfa.scorers.lengths import Bounds, count_sentences
-from hybrid_icfa.scorers.words import count_words
 from hybrid_icfa.values import Score
 
 

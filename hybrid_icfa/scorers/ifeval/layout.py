@@ -3,9 +3,9 @@
 import re
 from os.path import commonprefix
 
+from hybrid_icfa.scorers.checks.json_schema import parse_json
+from hybrid_icfa.scorers.checks.lengths import Bounds, paragraphs
 from hybrid_icfa.scorers.ifeval.verdicts import all_of, share
-from hybrid_icfa.scorers.lengths import Bounds, paragraphs
-from hybrid_icfa.scorers.structured import parse_json
 from hybrid_icfa.values import Score
 
 _OPTIONS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")

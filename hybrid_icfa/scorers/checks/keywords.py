@@ -1,33 +1,17 @@
-"""Checks that give partial credit, and feedback that a model can act on."""
+"""Checks which words a text uses."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import partial
 
-from hybrid_icfa.errors import InputError, is_listing, require_count
-from hybrid_icfa.scorers.words import count_words, folded, keyword_pattern
+from hybrid_icfa.errors import InputError, is_listing
+from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
 from hybrid_icfa.values import Score
 
 _USE_ALL, _USE_ALSO = "Use all of these words:", "It must also use:"
 # Small models repeat their instructions, and ours name the very words that the check looks for.
 _ECHO = re.compile(rf"(?:{_USE_ALL}|{_USE_ALSO})[^.\n]*", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Check:
-    """A scorer that can also tell the model what it demands, before the first attempt."""
-
-    name: str
-    requirement: str
-    score: Callable[[str], Score]
-
-    def __call__(self, text: str) -> Score:
-        return self.score(text)
-
-
-class TimedCheck(Check):
-    """One that runs a user's pattern or validator, which may hang, and so is timed like any scorer."""
 
 
 def keywords(words: Iterable[str]) -> Check:
@@ -65,18 +49,3 @@ def _patterns(name: str, words: Iterable[str]) -> dict[str, re.Pattern[str]]:
         raise InputError(f'{name} needs a list of words, such as ["dog", "catch"], not {words!r}')
     distinct = {folded(word.strip()): word.strip() for word in listed}.values()
     return {word: keyword_pattern(word) for word in distinct}
-
-
-def max_words(n: int) -> Check:
-    """Passes with at most `n` words. A longer text gets `n` over its length."""
-    require_count("max_words", n)
-    return Check("max_words", f"Use at most {n} words.", partial(_brevity, n))
-
-
-def _brevity(most: int, text: str) -> Score:
-    count = count_words(text)
-    if count <= most:
-        return Score(1.0, passed=True)
-    return Score(
-        most / count, passed=False, feedback=f"It must be shorter: at most {most} words, not {count}."
-    )

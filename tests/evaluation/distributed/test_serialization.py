@@ -10,7 +10,7 @@ from harness import pet_problems
 from hybrid_icfa import Budget, InputError, LocalModel, MockModel, answers, focus, scorers
 from hybrid_icfa.cli import main
 from hybrid_icfa.evaluation import Problem, Question, evaluate, plan, tasks
-from hybrid_icfa.evaluation.distributed import cluster, parcel
+from hybrid_icfa.evaluation.distributed import cluster, serialization
 from hybrid_icfa.evaluation.fingerprints import problems_hash
 
 
@@ -23,13 +23,13 @@ def packed(problems, model=None):
     made = plan.make_plan(
         problems, ["direct"], task="t", budget=Budget(), seed=0, baseline=None, concurrency=1, ray=True
     )
-    return parcel.pack(made, [model or MockModel("")])
+    return serialization.pack(made, [model or MockModel("")])
 
 
 @pytest.mark.parametrize("name", ["keywords", "math", "logic", "planning"])
 def test_a_generated_task_arrives_whole(name):
     [sent] = tasks.load_task(name, limit=1)
-    [arrived] = parcel.unpack(packed([sent])).plan.problems
+    [arrived] = serialization.unpack(packed([sent])).plan.problems
     assert problems_hash([arrived]) == problems_hash([sent])
     assert (arrived.grade(sent.reference or ""), arrived.grade("")) == (
         sent.grade(sent.reference or ""),
@@ -40,7 +40,7 @@ def test_a_generated_task_arrives_whole(name):
 def test_the_built_in_checks_arrive_whole():
     checks = (scorers.json_schema({"type": "array"}), scorers.regex("x"), scorers.command(["false"]))
     problem = Problem("p", Question("Write.", checks, answers.number), bool)
-    question = parcel.unpack(packed([problem])).plan.problems[0].question
+    question = serialization.unpack(packed([problem])).plan.problems[0].question
     schema, regex, command = question.scorers
     assert [v.passed for v in (schema("[1]"), regex("[1]"), asyncio.run(command("[1]")))] == [
         True,
@@ -53,15 +53,15 @@ def test_the_built_in_checks_arrive_whole():
 def test_a_model_that_has_been_used_arrives_with_its_key():
     with serving(lambda body: completion("Yes."), []) as model:
         focus("Write.", model=model, strategy="direct")
-        [arrived] = parcel.unpack(packed(pet_problems(1), model)).endpoints
+        [arrived] = serialization.unpack(packed(pet_problems(1), model)).endpoints
         assert focus("Write.", model=arrived, strategy="direct").text == "Yes."
 
 
 def test_another_version_on_a_worker_is_refused(monkeypatch):
     sent = packed(pet_problems(1))
-    monkeypatch.setattr(parcel, "version", lambda name: "9.9")
+    monkeypatch.setattr(serialization, "version", lambda name: "9.9")
     with pytest.raises(InputError, match=r"a Ray worker has hybrid-icfa 9\.9"):
-        parcel.unpack(sent)
+        serialization.unpack(sent)
 
 
 def test_what_cannot_be_sent_is_refused(tmp_path):

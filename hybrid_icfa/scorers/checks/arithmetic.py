@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.expressions import Amount, evaluate
+from hybrid_icfa.scorers.checks.expressions import Amount, evaluate
 from hybrid_icfa.values import Score
 
 _LONGEST_SIDE = 200

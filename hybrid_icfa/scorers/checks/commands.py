@@ -9,9 +9,9 @@ from pathlib import Path
 
 from hybrid_icfa.errors import InputError, is_listing, require_number
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.fences import code_in
-from hybrid_icfa.scorers.processes import Finished, free_core, run_limited
-from hybrid_icfa.scorers.reports import credit_in, gist_of
+from hybrid_icfa.scorers.checks.fences import code_in
+from hybrid_icfa.scorers.checks.processes import Finished, free_core, run_limited
+from hybrid_icfa.scorers.checks.reports import credit_in, gist_of
 from hybrid_icfa.values import Score
 
 AnyPath = str | os.PathLike[str]

@@ -1,8 +1,8 @@
 import asyncio
 import math
 
-from hybrid_icfa.models import gates
-from hybrid_icfa.models.gates import Gate, Throttle
+from hybrid_icfa.models import rate_limits
+from hybrid_icfa.models.rate_limits import Gate, Throttle
 
 
 def test_a_large_share_is_not_overtaken_and_a_cancelled_wait_holds_nobody_up():
@@ -38,13 +38,13 @@ def test_a_throttle_drops_to_the_requests_taken_then_recovers_and_forgets(monkey
     for _ in range(8):
         throttle.speed_up()
     assert throttle.capacity == 3
-    monkeypatch.setattr(gates, "_MEMORY_SECONDS", -1)
+    monkeypatch.setattr(rate_limits, "_MEMORY_SECONDS", -1)
     throttle.forget_if_rested()
     assert throttle.capacity == math.inf
 
 
 def test_a_stalled_request_does_not_hold_a_throttle_shut_and_tries_grow_rarer(monkeypatch):
-    monkeypatch.setattr(gates, "_STANDSTILL_SECONDS", 0.01)
+    monkeypatch.setattr(rate_limits, "_STANDSTILL_SECONDS", 0.01)
     throttle, waits, timeout = Throttle(), [], asyncio.timeout
     monkeypatch.setattr(asyncio, "timeout", lambda seconds: waits.append(seconds) or timeout(seconds))
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.checks import TimedCheck
-from hybrid_icfa.scorers.fences import fenced_blocks
-from hybrid_icfa.scorers.shapes import ModelShape, SchemaShape
+from hybrid_icfa.scorers.checks.fences import fenced_blocks
+from hybrid_icfa.scorers.checks.shapes import ModelShape, SchemaShape
 from hybrid_icfa.values import Score
 
 _OPENING = re.compile(r"[\[{]")

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from hybrid_icfa.errors import InputError, require_count
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.words import count_words
+from hybrid_icfa.scorers.checks.words import count_words
 from hybrid_icfa.values import Score
 
 Unit = Literal["characters", "words", "sentences", "lines", "paragraphs"]
@@ -84,3 +85,18 @@ def length(*, at_least: int | None = None, at_most: int | None = None, unit: Uni
         require_count("at_most", at_most, at_least=at_least or 1)
     bounds = Bounds(at_least or 0, at_most or math.inf)
     return Check("length", f"Write {bounds} {unit}.", _Length(bounds, unit))
+
+
+def max_words(n: int) -> Check:
+    """Passes with at most `n` words. A longer text gets `n` over its length."""
+    require_count("max_words", n)
+    return Check("max_words", f"Use at most {n} words.", partial(_brevity, n))
+
+
+def _brevity(most: int, text: str) -> Score:
+    count = count_words(text)
+    if count <= most:
+        return Score(1.0, passed=True)
+    return Score(
+        most / count, passed=False, feedback=f"It must be shorter: at most {most} words, not {count}."
+    )
