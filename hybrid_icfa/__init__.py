@@ -6,10 +6,11 @@ from hybrid_icfa.focusing import focus_weights
 from hybrid_icfa.models import LocalModel, MockModel, OpenAIModel
 from hybrid_icfa.prompting.scores import parse_score
 from hybrid_icfa.strategies import Progress, Strategy, afocus, focus, rerank
-from hybrid_icfa.values import Budget, Result, Score
+from hybrid_icfa.values import Budget, Fault, Result, Score
 
 __all__ = [
     "Budget",
+    "Fault",
     "IcfaError",
     "InputError",
     "LocalModel",

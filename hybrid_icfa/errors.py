@@ -67,3 +67,10 @@ def require_number(
 def is_listing(value: object) -> TypeGuard[Iterable[Any]]:
     """A text is iterable too, but nobody means it as a list of its letters."""
     return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def tuple_of(kind: Any, given: object, name: str, what: str) -> tuple[Any, ...]:
+    listed = tuple(given) if is_listing(given) else None
+    if listed is None or not all(isinstance(item, kind) for item in listed):
+        raise InputError(f"{name} must be a list of {what}, not {given!r:.80}")
+    return listed

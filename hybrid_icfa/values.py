@@ -1,14 +1,14 @@
 """The value types that every layer shares."""
 
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 from pydantic_core import to_jsonable_python
 
 from hybrid_icfa.display import as_html, as_plain, counted
-from hybrid_icfa.errors import require_count, require_number
+from hybrid_icfa.errors import InputError, require_count, require_number, tuple_of
 
 DEFAULT_CANDIDATES = 32
 _OUTCOMES = {True: "Passed", False: "No candidate passed", None: "Chosen"}
@@ -41,16 +41,54 @@ class Message(TypedDict):
 
 
 @dataclass(frozen=True)
+class Fault:
+    """One thing that is wrong with a text, and where.
+
+    Attributes:
+        at: The offset in the text where it first goes wrong.
+        path: The JSON keys and indices that lead to the wrong value.
+        missing: Words that the text lacks.
+    """
+
+    message: str
+    _: KW_ONLY
+    at: int | None = None
+    path: tuple[str | int, ...] | None = None
+    missing: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.message, str):
+            raise InputError(f"a fault's message must be text, not {self.message!r:.80}")
+        if self.at is not None:
+            require_count("a fault's offset", self.at, at_least=0)
+            object.__setattr__(self, "at", int(self.at))
+        if self.path is not None:
+            object.__setattr__(self, "path", tuple_of(str | int, self.path, "path", "keys and indices"))
+        object.__setattr__(self, "missing", tuple_of(str, self.missing, "missing", "words"))
+
+
+@dataclass(frozen=True)
 class Score:
     """One scorer's verdict. A higher `value` is better; setting `passed` makes it a check.
 
-    `criteria` holds a judge's score for each criterion, if there are several.
+    Attributes:
+        feedback: What the model is told. By default it is the messages of the faults, one to a line.
+        criteria: A judge's score for each criterion, if there are several.
+        faults: Where the text went wrong. They explain a verdict, and take no part in comparing two.
     """
 
     value: float
     passed: bool | None = None
     feedback: str | None = None
-    criteria: dict[str, float] = field(default_factory=dict, hash=False, kw_only=True)
+    _: KW_ONLY
+    criteria: dict[str, float] = field(default_factory=dict, hash=False)
+    faults: Sequence[Fault] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        if self.faults != ():
+            object.__setattr__(self, "faults", tuple_of(Fault, self.faults, "faults", "Fault objects"))
+        if self.faults and self.feedback is None:
+            object.__setattr__(self, "feedback", "\n".join(dict.fromkeys(f.message for f in self.faults)))
 
 
 @dataclass(frozen=True)

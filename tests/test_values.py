@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hybrid_icfa import Budget, MockModel, answers, focus, rerank, scorers
+from hybrid_icfa import Budget, Fault, InputError, MockModel, Result, Score, answers, focus, rerank, scorers
 
 HOSTILE = "</pre><script>alert(1)</script> $x$ [red]\x1b[2J &amp; {0}"
 SHOWN = HOSTILE.replace("\x1b", "\\x1b")
@@ -62,3 +62,33 @@ def test_model_text_is_no_markup_in_a_notebook(hostile):
     assert set(page.tags) == {"div", "pre", "details", "summary", "table", "tr", "th", "td"}
     assert page.tags.count("tr") == 3
     assert "".join(page.verbatim).count(SHOWN) == 4  # chosen, answer, warning, candidate
+
+
+def test_the_faults_messages_serve_as_feedback_unless_there_is_some():
+    faults = [Fault("Too rude.", at=3), Fault("Too rude.", at=9), Fault("No date.", path=["when", 0])]
+    assert Score(0, False, faults=faults).feedback == "Too rude.\nNo date."
+    assert Score(0, False, "Be kind.", faults=faults).feedback == "Be kind."
+    assert Score(0, False, faults=[]).feedback is None
+
+
+def test_faults_reach_the_result_and_survive_a_dump():
+    faults = (Fault("Too rude.", at=3), Fault("No date.", path=("when", 0), missing=("today",)))
+    result = rerank(["a"], scorers=[lambda text: Score(0, False, faults=iter(faults))])
+    for each in (result, Result.model_validate_json(result.model_dump_json())):
+        assert each.candidates[0].verdicts["lambda"].faults == faults
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: Fault(None), "message must be text"),
+        (lambda: Fault("No.", at=-1), "offset must be a whole number"),
+        (lambda: Fault("No.", path="city"), "path must be a list of keys"),
+        (lambda: Fault("No.", missing="dog"), "missing must be a list of words"),
+        (lambda: Score(0, faults=["No."]), "faults must be a list of Fault"),
+        (lambda: Score(0, faults=Fault("No.")), "faults must be a list of Fault"),
+    ],
+)
+def test_a_fault_of_the_wrong_shape_is_named(make, cause):
+    with pytest.raises(InputError, match=cause):
+        make()

@@ -133,7 +133,8 @@ def has_words(text: str) -> bool:
 
 
 def run(url: str, folder: Path, count: int) -> None:
-    checks = (Check("words", "", coverage),)  # it runs on the loop, where no thread can delay it
+    # A `Check` runs on the loop, where no thread can delay it.
+    checks = (Check("words", "", coverage, prefix_safe=True),)
     problems = [Problem(str(n), Question(f"Describe day {n}.", checks), has_words) for n in range(count)]
     strategies = {"hybrid": "hybrid", "own": twice}  # no request of one equals a request of the other
     model = Witness(url, folder.with_suffix(".log"))

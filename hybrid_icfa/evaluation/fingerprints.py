@@ -18,6 +18,7 @@ import numpy as np
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.models import Model
 from hybrid_icfa.models.cache import identity_of
+from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.strategies import Strategy
 
 _DIGITS = 16
@@ -74,6 +75,10 @@ def outline(value: object) -> Any:
         return None if is_ours else _source_hash(code)
     if hasattr(value, "complete") and isinstance(value, Model):
         return identity_of(value)
+    if isinstance(value, Check):  # its declarations follow from the rest, and format 1 holds none
+        return {
+            field.name: outline(getattr(value, field.name)) for field in fields(value) if not field.kw_only
+        }
     if is_dataclass(value) and not isinstance(value, type):
         return {field.name: outline(getattr(value, field.name)) for field in fields(value)}
     return _name(value)

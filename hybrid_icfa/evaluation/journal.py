@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,6 +14,8 @@ from hybrid_icfa.evaluation.records import Attempt
 from hybrid_icfa.values import Result
 
 _WEIGHT_DIGITS = 4
+# What a candidate holds beyond format 1.
+_UNSTORED: Any = {"result": {"candidates": {"__all__": {"verdicts": {"__all__": {"faults"}}}}}}
 
 
 class _Heading(BaseModel):
@@ -77,7 +80,7 @@ class Journal:
     def append(self, attempt: Attempt) -> None:
         if attempt.result:
             attempt = attempt.model_copy(update={"result": _compact(attempt.result)})
-        line = attempt.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        line = attempt.model_dump_json(exclude=_UNSTORED, exclude_defaults=True).encode() + b"\n"
         written = 0
         try:
             while written < len(line):

@@ -12,7 +12,7 @@ import hybrid_icfa.scorers as makers
 from hybrid_icfa.errors import InputError, describe, is_listing
 from hybrid_icfa.scorers.batch import Batch, Returned
 from hybrid_icfa.scorers.calling import Caller, Overtime
-from hybrid_icfa.scorers.checks import Check, TimedCheck
+from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.ensemble import EXTREME
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.values import Score
@@ -127,7 +127,7 @@ class Panel:
 
     async def _call(self, name: str, text: str) -> object:
         caller, function = self._callers[name], self.functions[name]
-        is_trusted = isinstance(function, Check) and not isinstance(function, TimedCheck)
+        is_trusted = isinstance(function, Check) and not function.timed
         return await (caller.inline if is_trusted else caller.limited)(text)
 
     def _note_failure(self, name: str, error: BaseException, *, texts: int) -> None:
@@ -159,7 +159,8 @@ def as_score(returned: object) -> Score | None:
         float(bool(passed)) if math.isnan(score.value) else min(max(float(score.value), -EXTREME), EXTREME)
     )
     feedback = None if score.feedback is None else str(score.feedback)
-    return Score(value, passed, feedback, criteria={str(k): float(v) for k, v in score.criteria.items()})
+    criteria = {str(name): float(given) for name, given in score.criteria.items()}
+    return Score(value, passed, feedback, criteria=criteria, faults=score.faults)
 
 
 def _as_scores(returned: object, count: int) -> list[Score | None]:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hybrid_icfa.evaluation.problems import Problem
-from hybrid_icfa.evaluation.tasks.checking import checked_problem, verdict
+from hybrid_icfa.evaluation.tasks.checking import checked_problem, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import final_part
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.values import Score
 
 # What each block rests on: another block, the table or the hand.
@@ -97,7 +96,7 @@ def _progress(layout: Layout, goal: Layout, new_layouts: int) -> float:
 
 def pose(problem_id: str, case: Stacking) -> Problem:
     prompt = render("blocksworld", start=case.start, goal=case.goal)
-    check = Check("plan", "", partial(_score, case.start, case.goal))
+    check = task_check("plan", partial(_score, case.start, case.goal))
     return checked_problem(problem_id, prompt, [check], "\n".join(map(str, case.gold)))
 
 

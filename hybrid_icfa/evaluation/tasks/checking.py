@@ -1,6 +1,7 @@
 """What the tasks' checks share. None has a `requirement`, since each task's prompt states its own."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from hybrid_icfa.evaluation.problems import Problem, Question
@@ -14,9 +15,13 @@ def verdict(fault: str | None, credit: float = 0.0) -> Score:
     return Score(1.0, passed=True) if fault is None else Score(credit, passed=False, feedback=fault)
 
 
+def task_check(name: str, score: Callable[[str], Score]) -> Check:
+    return Check(name, "", score, prefix_safe=True)
+
+
 def on_prose(check: Check) -> Check:
     """The same check, blind to reasoning and lead-ins."""
-    return Check(check.name, "", lambda text: check(prose(text)))
+    return replace(check, requirement="", score=lambda text: check(prose(text)))
 
 
 def passes_all(checks: Iterable[Check], text: str) -> bool:

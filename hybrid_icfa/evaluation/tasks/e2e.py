@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all, verdict
+from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all, task_check, verdict
 from hybrid_icfa.evaluation.tasks.facts import Attributes, missing_facts
 from hybrid_icfa.evaluation.tasks.guards import is_echo, prose
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_csv
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.lengths import max_words
 from hybrid_icfa.values import Score
 
@@ -64,9 +63,9 @@ def pose(problem_id: str, attributes: Attributes) -> Restaurant:
     facts = [(_LABELS[name], value) for name, value in attributes.items()]
     prompt = render("e2e", facts=facts, most=_MOST_WORDS)
     checks = (
-        Check("facts", "", lambda text: _facts(attributes, prose(text))),
+        task_check("facts", lambda text: _facts(attributes, prose(text))),
         on_prose(max_words(_MOST_WORDS)),
-        Check("prose", "", lambda text: _is_prose(prompt, prose(text))),
+        task_check("prose", lambda text: _is_prose(prompt, prose(text))),
     )
     return Restaurant(
         problem_id, Question(prompt, checks), partial(passes_all, checks), attributes=attributes

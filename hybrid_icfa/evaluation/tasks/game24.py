@@ -9,11 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from hybrid_icfa.evaluation.problems import Problem
-from hybrid_icfa.evaluation.tasks.checking import checked_problem, verdict
+from hybrid_icfa.evaluation.tasks.checking import checked_problem, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import likeliest_lines
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_csv
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.values import Score
 
 Numbers = tuple[int, ...]
@@ -79,7 +78,7 @@ def _score(numbers: Numbers, text: str) -> Score:
 
 
 def pose(problem_id: str, numbers: Numbers) -> Problem:
-    check = Check("expression", "", partial(_score, numbers))
+    check = task_check("expression", partial(_score, numbers))
     return checked_problem(problem_id, render("game24", numbers=numbers), [check])
 
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.tasks.checking import passes_all, verdict
+from hybrid_icfa.evaluation.tasks.checking import passes_all, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import without_echo
 from hybrid_icfa.evaluation.tasks.kinds import Public
 from hybrid_icfa.evaluation.tasks.sources import read_json
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.ifeval import instruction
 from hybrid_icfa.values import Score
 
@@ -29,7 +28,7 @@ def pose(problem_id: str, case: Instructed) -> Problem:
     must_repeat = any(kind == "combination:repeat_prompt" for kind, _ in case.instructions)
     checks = (
         *(instruction(kind, **arguments) for kind, arguments in case.instructions),
-        Check("answered", "", partial(_answered, case.prompt, must_repeat)),
+        task_check("answered", partial(_answered, case.prompt, must_repeat)),
     )
     return Problem(problem_id, Question(case.prompt, checks), partial(passes_all, checks))
 

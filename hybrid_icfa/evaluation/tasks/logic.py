@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from hybrid_icfa.evaluation.problems import Problem
-from hybrid_icfa.evaluation.tasks.checking import checked_problem, verdict
+from hybrid_icfa.evaluation.tasks.checking import checked_problem, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import final_part
 from hybrid_icfa.evaluation.tasks.kinds import Generated, render
 from hybrid_icfa.evaluation.tasks.lists import ORDINALS, lists_in
 from hybrid_icfa.evaluation.tasks.races import HOLDS, Clue, Race, draw_race
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.values import Score
 
 _PLACED = (
@@ -69,7 +68,7 @@ def _worded(clues: Sequence[Clue]) -> list[str]:
 
 def pose(problem_id: str, race: Race) -> Problem:
     prompt = render("logic", runners=race.runners, clues=_worded(race.clues))
-    check = Check("clues", "", partial(_score, race.runners, race.clues))
+    check = task_check("clues", partial(_score, race.runners, race.clues))
     return checked_problem(problem_id, prompt, [check], ", ".join(race.order))
 
 

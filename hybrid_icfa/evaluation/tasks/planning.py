@@ -5,12 +5,11 @@ from functools import partial
 from itertools import groupby
 
 from hybrid_icfa.evaluation.problems import Problem
-from hybrid_icfa.evaluation.tasks.checking import checked_problem, verdict
+from hybrid_icfa.evaluation.tasks.checking import checked_problem, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import final_part
 from hybrid_icfa.evaluation.tasks.houses import ROOMS, House, draw_house, shortest_route
 from hybrid_icfa.evaluation.tasks.kinds import Generated, render
 from hybrid_icfa.evaluation.tasks.lists import lists_in, mentions
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.values import Score
 
 
@@ -56,7 +55,7 @@ def _progress(house: House, walked: list[str]) -> float:
 
 
 def pose(problem_id: str, house: House) -> Problem:
-    check = Check("route", "", partial(_score, house))
+    check = task_check("route", partial(_score, house))
     reference = " -> ".join(shortest_route(house))
     return checked_problem(problem_id, render("planning", house=house), [check], reference)
 

@@ -7,11 +7,10 @@ from pathlib import Path
 from random import Random
 
 from hybrid_icfa.evaluation.problems import Problem
-from hybrid_icfa.evaluation.tasks.checking import checked_problem, on_prose, verdict
+from hybrid_icfa.evaluation.tasks.checking import checked_problem, on_prose, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose
 from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.keywords import keywords
 from hybrid_icfa.scorers.checks.lengths import max_words
 from hybrid_icfa.values import Score
@@ -58,7 +57,7 @@ def pose(problem_id: str, words: Words) -> Problem:
     checks = (
         on_prose(keywords(words)),
         on_prose(max_words(most)),
-        Check("sentence", "", partial(_one_sentence, prompt, words)),
+        task_check("sentence", partial(_one_sentence, prompt, words)),
     )
     return checked_problem(problem_id, prompt, checks)
 

@@ -1,22 +1,29 @@
 """The built-in checks. Each gives partial credit, and feedback that a model can act on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from hybrid_icfa.values import Score
 
 
 @dataclass(frozen=True)
 class Check:
-    """A scorer that can also tell the model what it demands, before the first attempt."""
+    """A scorer that says what it demands, and how it may be called.
+
+    Attributes:
+        requirement: What the model is told before its first attempt.
+        prefix_safe: It is pure and cheap, so it may see unfinished text.
+        names_words: Its verdicts may name a word that the text lacks, which makes logprobs worth having.
+        timed: It runs a user's pattern or code, which may hang, and so is timed like any scorer.
+    """
 
     name: str
     requirement: str
-    score: Callable[[str], Score]
+    score: Callable[..., Score]
+    _: KW_ONLY
+    prefix_safe: bool = False
+    names_words: bool = True
+    timed: bool = False
 
-    def __call__(self, text: str) -> Score:
-        return self.score(text)
-
-
-class TimedCheck(Check):
-    """One that runs a user's pattern or validator, which may hang, and so is timed like any scorer."""
+    def __call__(self, text: str, *more: object, **named: object) -> Score:
+        return self.score(text, *more, **named)

@@ -55,7 +55,7 @@ def arithmetic() -> Check:
 
     The value is the share that hold. What it cannot be sure of, such as algebra, it leaves alone.
     """
-    return Check("arithmetic", "", _soundness)
+    return Check("arithmetic", "", _soundness, prefix_safe=True, names_words=False)
 
 
 def _soundness(text: str) -> Score:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from pydantic import BaseModel
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.scorers.checks import TimedCheck
+from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.fences import fenced_blocks
 from hybrid_icfa.scorers.checks.shapes import ModelShape, SchemaShape
 from hybrid_icfa.values import Score
@@ -23,15 +23,15 @@ _UNPARSED, _WRONG_KIND = 0.1, 0.2  # the credit for broken JSON, and for JSON of
 
 
 @dataclass(frozen=True)
-class JsonCheck(TimedCheck):
+class JsonCheck(Check):
     shape: ModelShape | SchemaShape = field(repr=False)
 
-    def extract(self, text: str) -> Any:
+    def extract(self, text: str, context: object = None) -> Any:
         """The value that passed the check, without any fence or prose: parsed JSON, or a model instance."""
-        score, source = _best(self.shape, text)
+        score, source = _best(self.shape, text, context)
         if not score.passed:
             raise InputError(f"the text holds no JSON that fits. {score.feedback}")
-        return self.shape.load(source)
+        return self.shape.load(source, context)
 
     def bare(self, text: str) -> str:
         """The JSON that passed, as the model spelled it: parsing and writing it again would round numbers."""
@@ -43,8 +43,8 @@ class JsonCheck(TimedCheck):
 class _Fit:
     shape: ModelShape | SchemaShape
 
-    def __call__(self, text: str) -> Score:
-        return _best(self.shape, text)[0]
+    def __call__(self, text: str, context: object = None) -> Score:
+        return _best(self.shape, text, context)[0]
 
 
 def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | None = None) -> JsonCheck:
@@ -66,7 +66,10 @@ def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | 
     if requirement is None:
         shown = json.dumps(shape.schema, ensure_ascii=False)
         requirement = f"Reply with JSON that fits this schema, and not with the schema itself: {shown}"
-    return JsonCheck("json_schema", requirement, _Fit(shape), shape)
+    is_pure = isinstance(shape, SchemaShape)  # a model's validators are the user's code
+    return JsonCheck(
+        "json_schema", requirement, _Fit(shape), shape, prefix_safe=is_pure, names_words=False, timed=True
+    )
 
 
 def parse_json(source: str) -> Any:
@@ -81,9 +84,9 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not allowed")
 
 
-def _best(shape: ModelShape | SchemaShape, text: str) -> tuple[Score, str]:
+def _best(shape: ModelShape | SchemaShape, text: str, context: object = None) -> tuple[Score, str]:
     """Of equally good attempts, the last is the model's final word."""
-    tried = [(_score(shape, source), source) for source in islice(_sources(text), _MOST_TRIED)]
+    tried = [(_score(shape, source, context), source) for source in islice(_sources(text), _MOST_TRIED)]
     return max(reversed(tried), key=lambda attempt: attempt[0].value)
 
 
@@ -106,7 +109,7 @@ def _bracketed(text: str) -> Iterator[str]:
         yield text[opening.start() : position]
 
 
-def _score(shape: ModelShape | SchemaShape, source: str) -> Score:
+def _score(shape: ModelShape | SchemaShape, source: str, context: object) -> Score:
     try:
         value = parse_json(source)
     except ValueError as error:
@@ -117,7 +120,7 @@ def _score(shape: ModelShape | SchemaShape, source: str) -> Score:
         return Score(
             _UNPARSED, passed=False, feedback="It must be data that fits the schema, not the schema."
         )
-    faults = shape.faults(source, value)
+    faults = shape.faults(source, value, context)
     if not faults:
         return Score(1.0, passed=True)
     wrong_kind = any(fault.wrong_kind for fault in faults)

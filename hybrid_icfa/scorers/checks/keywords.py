@@ -20,7 +20,8 @@ def keywords(words: Iterable[str]) -> Check:
     The value is the share that is there.
     """
     patterns = _patterns("keywords", words)
-    return Check("keywords", f"{_USE_ALL} {', '.join(patterns)}.", partial(_coverage, patterns))
+    demand = f"{_USE_ALL} {', '.join(patterns)}."
+    return Check("keywords", demand, partial(_coverage, patterns), prefix_safe=True)
 
 
 def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
@@ -33,7 +34,8 @@ def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
 def forbidden(words: Iterable[str]) -> Check:
     """Passes if no word or phrase is there, as `keywords` would find it. Each use lowers the value."""
     patterns = _patterns("forbidden", words)
-    return Check("forbidden", f"Never use these words: {', '.join(patterns)}.", partial(_absence, patterns))
+    demand = f"Never use these words: {', '.join(patterns)}."
+    return Check("forbidden", demand, partial(_absence, patterns), prefix_safe=True, names_words=False)
 
 
 def _absence(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.scorers.checks import Check, TimedCheck
+from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.values import Score
 
 _MOST_OPENINGS = 200
@@ -29,7 +29,8 @@ def regex(pattern: str | re.Pattern[str], requirement: str | None = None) -> Che
         raise InputError(f"{pattern!r} is no regular expression: {error}") from None
     demand = requirement or f"It must match the regular expression {compiled.pattern}"
     told = demand if requirement is None else requirement  # "" keeps it out of the prompt
-    return TimedCheck("regex", told, partial(_match, compiled, list(_openings(compiled)), demand))
+    match = partial(_match, compiled, list(_openings(compiled)), demand)
+    return Check("regex", told, match, prefix_safe=True, timed=True)
 
 
 def _openings(pattern: re.Pattern[str]) -> Iterator[re.Pattern[str]]:

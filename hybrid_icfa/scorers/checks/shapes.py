@@ -39,12 +39,12 @@ class ModelShape:
         except (PydanticUserError, AttributeError) as error:
             raise InputError(f"{model.__name__} has no JSON schema: {error}") from None
 
-    def load(self, source: str) -> BaseModel:
-        return self.model.model_validate_json(source)
+    def load(self, source: str, context: object) -> BaseModel:
+        return self.model.model_validate_json(source, context=context)
 
-    def faults(self, source: str, value: object) -> list[Fault]:
+    def faults(self, source: str, value: object, context: object) -> list[Fault]:
         try:
-            self.load(source)
+            self.load(source, context)
         except ValidationError as error:
             return [
                 Fault(e["loc"], e["msg"], not e["loc"] and e["type"].endswith("_type"))
@@ -73,10 +73,10 @@ class SchemaShape:
         _require_local_references(shape.schema)
         return shape
 
-    def load(self, source: str) -> Any:
+    def load(self, source: str, context: object) -> Any:
         return json.loads(source)
 
-    def faults(self, source: str, value: object) -> list[Fault]:
+    def faults(self, source: str, value: object, context: object) -> list[Fault]:
         from jsonschema.exceptions import best_match
         from referencing import Registry
 
