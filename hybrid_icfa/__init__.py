@@ -5,7 +5,7 @@ from hybrid_icfa.errors import IcfaError, InputError, ModelError
 from hybrid_icfa.focusing import focus_weights
 from hybrid_icfa.models import LocalModel, MockModel, OpenAIModel
 from hybrid_icfa.prompting.scores import parse_score
-from hybrid_icfa.strategies import Progress, Strategy, afocus, focus, rerank
+from hybrid_icfa.search import Progress, Strategy, afocus, focus, rerank
 from hybrid_icfa.values import Budget, Fault, Result, Score
 
 __all__ = [

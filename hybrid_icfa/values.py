@@ -15,7 +15,6 @@ _OUTCOMES = {True: "Passed", False: "No candidate passed", None: "Chosen"}
 _MARKS = {True: "✓", False: "✗", None: ""}
 
 AnswerReader = Callable[[str], Hashable | None]
-Move = Literal["fresh", "hint", "refine", "regrow", "given"]
 StopReason = Literal[
     "passed",
     "settled",
@@ -143,13 +142,14 @@ class Usage(_Record):
 class Candidate(_Record):
     """One text that the search considered. `id` and `parent` are indices into `Result.candidates`.
 
-    `cost` is that of the request which wrote it.
+    `cost` and `messages` are those of the request which wrote it. If the model went on from a prefill,
+    that is the last message, in the assistant's role.
     """
 
     id: int
     text: str
     round: int
-    move: Move
+    move: str
     parent: int | None = None
     cost: float = 0.0
     cut_off: bool = False
@@ -158,6 +158,7 @@ class Candidate(_Record):
     passed: bool | None = None
     score: float | None = None
     weight: float = 0.0
+    messages: list[dict[str, Any]] = Field(default=[], repr=False)
 
 
 class Round(_Record):

@@ -8,10 +8,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "hybrid_icfa"
-BASE = {"errors", "values", "concurrency", "terminal"}
+BASE = {"errors", "values", "concurrency", "reporter", "terminal"}
 MAY_IMPORT = {
     "errors": set(),
     "concurrency": set(),
+    "reporter": set(),
     "terminal": set(),
     "display": {"terminal"},
     "values": {"errors", "display"},
@@ -20,11 +21,11 @@ MAY_IMPORT = {
     "answers": BASE | {"models"},
     "prompting": BASE | {"models"},
     "scorers": BASE | {"focusing", "models", "prompting"},
-    "strategies": BASE | {"focusing", "models", "prompting", "scorers"},
-    "evaluation": BASE | {"answers", "models", "prompting", "scorers", "strategies"},
-    "server": BASE | {"answers", "models", "scorers", "strategies"},
+    "search": BASE | {"focusing", "models", "prompting", "scorers"},
+    "evaluation": BASE | {"answers", "models", "prompting", "scorers", "search"},
+    "server": BASE | {"answers", "models", "scorers", "search"},
     "rl": {"errors", "focusing"},
-    "cli": BASE | {"answers", "evaluation", "models", "scorers", "server", "strategies"},
+    "cli": BASE | {"answers", "evaluation", "models", "scorers", "server", "search"},
 }
 
 

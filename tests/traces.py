@@ -12,7 +12,7 @@ from hybrid_icfa import Budget, IcfaError, ModelError, Score, Strategy, answers,
 from hybrid_icfa.models import Reply, Token
 from hybrid_icfa.values import Usage
 
-FOLDER = Path(__file__).parent / "strategies" / "samples"
+FOLDER = Path(__file__).parent / "search" / "samples"
 STRATEGIES = [
     "hybrid",
     "prompted",

@@ -7,7 +7,7 @@ from evals.claims.arms import parser, run_arms
 from evals.claims.measures import lead, per_solve, per_solve_ratio, print_table, share, solved
 from hybrid_icfa import scorers
 from hybrid_icfa.evaluation import Problem
-from hybrid_icfa.strategies.settings import MOVES
+from hybrid_icfa.search.moves import MOVES
 
 TASK = "commongen-8"
 CANDIDATES, PROBLEMS = 20, 30

@@ -26,9 +26,9 @@ from hybrid_icfa.concurrency import run_sync, together
 from hybrid_icfa.evaluation.fingerprints import built_in_templates, digest
 from hybrid_icfa.evaluation.report.statistics import wilson
 from hybrid_icfa.evaluation.tasks.sources import read_json
+from hybrid_icfa.scorers.appraisal import appraise
 from hybrid_icfa.scorers.auroc import Scored, pooled, within_problems
 from hybrid_icfa.scorers.judge import Judge
-from hybrid_icfa.strategies.appraising import appraise
 
 Row = dict[str, Any]
 

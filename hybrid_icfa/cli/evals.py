@@ -26,7 +26,7 @@ from hybrid_icfa.evaluation.report import Summary, show
 from hybrid_icfa.models import Model
 from hybrid_icfa.models.local import is_local
 from hybrid_icfa.scorers.panel import Scorer
-from hybrid_icfa.strategies import Strategy
+from hybrid_icfa.search import Strategy
 from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import Budget
 

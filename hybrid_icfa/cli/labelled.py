@@ -12,10 +12,10 @@ from rich.text import Text
 from hybrid_icfa.errors import InputError, ModelError
 from hybrid_icfa.evaluation.labelled import LabelledText
 from hybrid_icfa.models.cache import Cache, CachedModel
+from hybrid_icfa.scorers.appraisal import appraise
 from hybrid_icfa.scorers.fitting import Labelled, Problem
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.scorers.panel import Scorer
-from hybrid_icfa.strategies.appraising import appraise
 from hybrid_icfa.terminal import one_line
 
 _MOST_WARNINGS = 5

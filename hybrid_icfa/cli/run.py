@@ -16,8 +16,8 @@ from hybrid_icfa.cli.view import live_view
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.panel import Scorer
-from hybrid_icfa.strategies import Strategy, api
-from hybrid_icfa.strategies.settings import NAMES
+from hybrid_icfa.search import Strategy, api
+from hybrid_icfa.search.settings import NAMES
 from hybrid_icfa.terminal import inert
 from hybrid_icfa.values import Budget
 
@@ -84,7 +84,7 @@ def run(
         )
         loaded = load_model(model, base_url)
         with live_view(quiet=quiet) as view:
-            result = run_sync(api.run(search, loaded, view.update))
+            result = run_sync(search.run(loaded, view.update))
         view.finish(result)
 
     output = result.model_dump_json(indent=2) if as_json else result.text

@@ -11,9 +11,9 @@ from hybrid_icfa.cli.loading import load_model, load_scorer
 from hybrid_icfa.cli.options import SEARCH, option
 from hybrid_icfa.errors import InputError, missing_extra
 from hybrid_icfa.models import OpenAIModel
+from hybrid_icfa.search import Strategy, api
 from hybrid_icfa.server.listening import base_url_of, listen, require_other_server
 from hybrid_icfa.server.settings import Settings
-from hybrid_icfa.strategies import Strategy, api
 from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import DEFAULT_CANDIDATES, Budget
 

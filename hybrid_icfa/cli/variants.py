@@ -8,8 +8,8 @@ from typing import Any
 from hybrid_icfa.cli.loading import load_object
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation import Variant
-from hybrid_icfa.strategies import Strategy
-from hybrid_icfa.strategies.relevance import uses
+from hybrid_icfa.search import Strategy
+from hybrid_icfa.search.settings import uses
 from hybrid_icfa.values import Budget
 
 DEFAULT_STRATEGIES = "direct,best_of_n,hybrid"

@@ -9,7 +9,8 @@ from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
-from hybrid_icfa.strategies.search import Progress, Step
+from hybrid_icfa.reporter import Step
+from hybrid_icfa.search import Progress
 from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import Candidate, Result, Round, Usage
 

@@ -17,7 +17,7 @@ from hybrid_icfa.models import BudgetSpent, Model
 from hybrid_icfa.models.cache import StorageError
 from hybrid_icfa.models.protocol import well_formed
 from hybrid_icfa.scorers.judge import Judge
-from hybrid_icfa.strategies import Strategy, api
+from hybrid_icfa.search import Strategy, api
 from hybrid_icfa.values import Budget, Candidate, Result, Usage
 
 _URL_SECRETS = re.compile(r"(https?://)(?:[^\s/]{0,500}@)?([^\s?]{0,500})(?:\?\S*)?")
@@ -81,15 +81,16 @@ def _with_judges(question: Question, wrap: Callable[[Model], Model]) -> Question
 
 async def _search(strategy: Strategy, question: Question, model: Model, budget: Budget, seed: int) -> Outcome:
     search = api.prepare(question.prompt, question.scorers, strategy, budget, question.answer, seed)
+    requester = search.requester
     try:
-        result = await api.run(search, model)
-        if result.stop_reason == "model_error" and isinstance(search.failure, RetryableError):
-            raise search.failure  # an outage cut it short, so its best so far does not measure it
+        result = await search.run(model)
+        if result.stop_reason == "model_error" and isinstance(requester.failure, RetryableError):
+            raise requester.failure  # an outage cut it short, so its best so far does not measure it
     except StorageError:
         raise
     except Exception as error:
-        return Outcome(search.meter.usage, error=cause_of(error), failure=search.failure)
-    return Outcome(result.usage, result, failure=search.failure)
+        return Outcome(requester.meter.usage, error=cause_of(error), failure=requester.failure)
+    return Outcome(result.usage, result, failure=requester.failure)
 
 
 async def _call(function: OwnStrategy, question: Question, model: MeteredModel) -> Outcome:

@@ -19,7 +19,7 @@ from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.models import Model
 from hybrid_icfa.models.cache import identity_of
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.strategies import Strategy
+from hybrid_icfa.search import Strategy
 
 _DIGITS = 16
 

@@ -15,7 +15,9 @@ from hybrid_icfa.values import Result
 
 _WEIGHT_DIGITS = 4
 # What a candidate holds beyond format 1.
-_UNSTORED: Any = {"result": {"candidates": {"__all__": {"verdicts": {"__all__": {"faults"}}}}}}
+_UNSTORED: Any = {
+    "result": {"candidates": {"__all__": {"messages": True, "verdicts": {"__all__": {"faults"}}}}}
+}
 
 
 class _Heading(BaseModel):

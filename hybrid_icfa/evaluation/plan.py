@@ -15,7 +15,7 @@ from hybrid_icfa.evaluation.metered import MeteredModel
 from hybrid_icfa.evaluation.problems import Problem, Question
 from hybrid_icfa.evaluation.records import Setup
 from hybrid_icfa.prompting.task import read_task
-from hybrid_icfa.strategies import Strategy, api
+from hybrid_icfa.search import Strategy, api
 from hybrid_icfa.values import Budget, Result
 
 OwnStrategy = Callable[[Question, MeteredModel], str | Result | Awaitable[str | Result]]

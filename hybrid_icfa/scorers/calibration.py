@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -62,6 +62,21 @@ def load_calibration(given: GivenCalibration) -> Calibration:
         return Calibration(stored["weights"], stored["beta_max"])
     except (InputError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def require_fit(
+    given: GivenCalibration | None, names: Sequence[str], is_vote: bool, warn: Callable[[str], None]
+) -> None:
+    """A calibration of other scorers altogether is the wrong file."""
+    if given is None:
+        return
+    calibration = load_calibration(given)
+    if calibration.weights.keys().isdisjoint(names):
+        known, here = ", ".join(calibration.weights), ", ".join(names) or "none"
+        raise InputError(f"the calibration is for {known}, but the scorers here are {here}")
+    has_signal = is_vote or any(calibration.weights.get(name) != 0 for name in names)
+    if calibration.beta_max is not None and not has_signal:  # with `None`, all are checks
+        warn("The calibration gives no scorer a weight, so only checks can tell candidates apart.")
 
 
 def as_json(calibration: Calibration, evidence: Mapping[str, object]) -> str:

@@ -20,6 +20,8 @@ from hybrid_icfa.values import Score
 Function = Callable[[str], Returned | Awaitable[Returned]]
 Scorer = Function | Batch | Judge
 
+SCORER_SECONDS = 60
+
 _FAILURES = (Exception, SystemExit, Overtime)  # a scorer that runs a candidate's code may exit
 # A sound scorer may raise on any number of bad candidates, but not with these errors from the start.
 _MISTAKES = (TypeError, NameError, ImportError, InputError)

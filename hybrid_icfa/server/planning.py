@@ -7,19 +7,18 @@ from dataclasses import asdict, replace
 
 from hybrid_icfa import scorers
 from hybrid_icfa.scorers.panel import Scorer
+from hybrid_icfa.search import Strategy
+from hybrid_icfa.search.presets import PRESETS, Composition
 from hybrid_icfa.server.api_errors import ApiError, unsupported
 from hybrid_icfa.server.chat_request import ChatRequest, ResponseFormat, Sampling
 from hybrid_icfa.server.isolation import Recipe, Workers
 from hybrid_icfa.server.options import Checks, Options, Regex, Spending
 from hybrid_icfa.server.settings import Settings
-from hybrid_icfa.strategies import Strategy
-from hybrid_icfa.strategies.settings import BLIND
 from hybrid_icfa.values import Budget
 
 _ROOM_TO_JUDGE = 1024
 _ONE_LONG_REPLY = 4 * 16384  # the longest that a search asks for, and three retries
 _OPENAI_TEMPERATURE = 1.0
-_REPLY_IS_NOT_THE_ANSWER = ("cot", "self_consistency", "self_refine", "prompted_single")
 # Too slow for the event loop. One thread, or each of a burst of requests would load its own dictionary.
 _inflector = ThreadPoolExecutor(1)
 
@@ -63,27 +62,29 @@ def plan(chat: ChatRequest, settings: Settings, *, is_embedded: bool) -> tuple[S
         temperature=chat.temperature,
         max_tokens=chat.token_limit and max(chat.token_limit, _ROOM_TO_JUDGE),
     )
-    _require_fit(chat, strategy.name)
+    parts = PRESETS[strategy.name](strategy)
+    if parts.writes_more:
+        _require_free_form(chat, strategy.name)
     budget, warnings = _capped(options.budget, settings.budget)
     if options == Options() and chat.response_format.type == "text" and not settings.scorers:
         strategy, budget = _thrifty(strategy, budget, settings.unchecked_candidates)
     # Or the one reply would end at 1,024 tokens. On the embedded model it would reserve the whole context.
     if strategy.name == "direct" and budget.tokens is None and not is_embedded:
         budget = replace(budget, tokens=max(chat.token_limit or 0, _ONE_LONG_REPLY))
-    unused = [f"{strategy.name} does not act on {name}." for name in _unused(chat, strategy.name)]
+    unused = [f"{strategy.name} does not act on {name}." for name in _unused(chat, parts)]
     return strategy, budget, warnings + unused
 
 
-def _require_fit(chat: ChatRequest, strategy: str) -> None:
-    if strategy in _REPLY_IS_NOT_THE_ANSWER and (chat.stop or chat.response_format.type != "text"):
+def _require_free_form(chat: ChatRequest, strategy: str) -> None:
+    if chat.stop or chat.response_format.type != "text":
         param = "stop" if chat.stop else "response_format"
         raise unsupported(param, f"{strategy} has the model write more than the answer; drop {param}.")
 
 
-def _unused(chat: ChatRequest, strategy: str) -> list[str]:
-    if strategy == "prompted_single":  # its one reply holds the judge's work too
+def _unused(chat: ChatRequest, parts: Composition) -> list[str]:
+    if parts.judge == "in_reply":  # its one reply holds the judge's work too
         return [*chat.given(Sampling), *(["the token limit"] if chat.token_limit else [])]
-    return ["criteria"] if strategy in BLIND and chat.icfa and chat.icfa.criteria else []
+    return ["criteria"] if parts.checks == "report" and chat.icfa and chat.icfa.criteria else []
 
 
 def _capped(asked: Spending, caps: Budget) -> tuple[Budget, list[str]]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from hybrid_icfa import answers, scorers
 from hybrid_icfa.errors import InputError, ModelError
+from hybrid_icfa.search import api
+from hybrid_icfa.search.search import Search
 from hybrid_icfa.server.api_errors import internal_error
 from hybrid_icfa.server.chat_request import ChatRequest
 from hybrid_icfa.server.isolation import Recipe, Unusable, Workers
@@ -15,8 +17,6 @@ from hybrid_icfa.server.planning import checks_of, plan, shape_of
 from hybrid_icfa.server.settings import Settings
 from hybrid_icfa.server.upstream import Upstream
 from hybrid_icfa.server.writer import Writer
-from hybrid_icfa.strategies import api
-from hybrid_icfa.strategies.search import Search
 from hybrid_icfa.terminal import one_line
 from hybrid_icfa.values import Message
 
@@ -56,14 +56,16 @@ async def _run(search: Search, writer: Writer, warnings: list[str]) -> Outcome:
     """However it ends, the operator's log says what it spent."""
     ending = "failed"
     try:
-        result = await api.run(search, writer)
+        result = await search.run(writer)
         ending = result.stop_reason
         return answered(writer.name, result, warnings)
     except ModelError:
-        if search.failure or not writer.latest:
+        if search.requester.failure or not writer.latest:
             raise
         ending = "no_answer"
-        return unanswered(writer.name, writer.latest, search.meter.usage, [*warnings, *search.warnings])
+        return unanswered(
+            writer.name, writer.latest, search.requester.meter.usage, [*warnings, *search.reporter.warnings]
+        )
     except InputError as error:  # the request has been checked, so this is the operator's scorer or template
         _log.error(one_line(str(error)))
         raise internal_error() from None
@@ -71,6 +73,6 @@ async def _run(search: Search, writer: Writer, warnings: list[str]) -> Outcome:
         ending = "cancelled"
         raise
     finally:
-        usage = search.meter.usage
+        usage = search.requester.meter.usage
         tokens = f"{usage.completion_tokens} completion + {usage.prompt_tokens} prompt tokens"
         _log.info(f"{ending}: {usage.requests} requests, {tokens}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from hybrid_icfa.errors import InputError, require_count
 from hybrid_icfa.scorers.panel import Scorer
-from hybrid_icfa.strategies import Strategy
+from hybrid_icfa.search import Strategy
 from hybrid_icfa.values import Budget
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hybrid_icfa import Budget, InputError, answers, scorers
 from hybrid_icfa.evaluation import evaluate, read_problems
-from hybrid_icfa.strategies.settings import NAMES
+from hybrid_icfa.search.settings import NAMES
 
 CLEAN = [("1", "Add 2, 2.", "4"), ("2", 'Say "ten"\nin digits.', "10")]
 ROWS = [{"prompt": prompt, "answer": int(answer)} for _, prompt, answer in CLEAN]

@@ -2,8 +2,7 @@ import pytest
 from harness import PETS, Seeded
 
 from hybrid_icfa import Budget, Strategy, focus, scorers
-from hybrid_icfa.strategies.relevance import uses
-from hybrid_icfa.strategies.settings import NAMES
+from hybrid_icfa.search.settings import NAMES, uses
 
 CHANGES = {
     "rho": 1,

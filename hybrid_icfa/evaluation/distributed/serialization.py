@@ -19,7 +19,7 @@ from ray.cloudpickle import CloudPickler
 from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.evaluation.plan import Plan
 from hybrid_icfa.models import Model, OpenAIModel
-from hybrid_icfa.strategies import Strategy
+from hybrid_icfa.search import Strategy
 
 _FLAGGED_FILE = "_user_code_in_"  # how the modules of --scorer, --grader and --variant are named
 

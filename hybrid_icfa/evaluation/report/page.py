@@ -18,7 +18,7 @@ from hybrid_icfa.evaluation.records import Attempt, Setup
 from hybrid_icfa.evaluation.report import wording
 from hybrid_icfa.evaluation.report.chart import Chart
 from hybrid_icfa.evaluation.report.summary import Summary
-from hybrid_icfa.strategies.relevance import uses
+from hybrid_icfa.search.settings import NAMES, uses
 
 _CHUNK_BYTES = 256_000
 _SCRIPTS = ("shared.js", "curve.js", "problem.js", "list.js")
@@ -116,7 +116,8 @@ def _digest(source: str) -> str:
 
 
 def _in_use(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if uses(settings.get("name"), key)}
+    name = settings.get("name")  # a user's own function has none
+    return {key: value for key, value in settings.items() if name not in NAMES or uses(name, key)}
 
 
 def _setting(value: object) -> str:

@@ -1,0 +1,68 @@
+"""How many tokens a reply may take, learned from the replies so far."""
+
+from collections import defaultdict
+from typing import Literal
+
+from hybrid_icfa.models.protocol import Reply
+
+Kind = Literal["writing", "criteria", "judging", "critique"]
+
+_FIRST_GUESS = 200
+_FIRST_CAP = 1024
+_HIGHEST_CAP = 16384
+
+
+class ReplyLimits:
+    """Requests in flight reserve their whole limit. A tight limit keeps a round concurrent under a
+    token budget, and a loose one keeps its replies whole."""
+
+    def __init__(self, max_tokens: int | None) -> None:
+        self._is_fixed = max_tokens is not None
+        self._cap = max_tokens or _FIRST_CAP
+        self._ceiling = max_tokens or _HIGHEST_CAP
+        self._longest: defaultdict[Kind, int] = defaultdict(int)
+        self._shortest_whole: dict[Kind, int] = {}
+
+    def affordable(self, tokens_left: float, *, judged: bool) -> float:
+        """How many candidates a round can write with room to finish.
+
+        Half is held back for a judge, or for another try while the length of a whole reply is unknown.
+        """
+        spendable = tokens_left / 2 if judged or "writing" not in self._shortest_whole else tokens_left
+        return max(1, spendable / self._comfortable("writing"))
+
+    def for_batch(self, kind: Kind, count: int, tokens_left: float, *, answers: int = 1) -> int:
+        """The limit for each of `count` requests, each of which asks for so many `answers`."""
+        share = tokens_left if count == 1 else tokens_left / 2 / count
+        return int(min(self._cap * answers, self._ceiling, max(self._comfortable(kind), share)))
+
+    def worth_sending(self, kind: Kind) -> int:
+        """With fewer tokens than this, a reply would almost surely be cut off."""
+        return self._shortest_whole.get(kind, 1)
+
+    def learn(self, kind: Kind, reply: Reply) -> None:
+        length = max(reply.usage.completion_tokens, 1)
+        self._longest[kind] = max(self._longest[kind], length)
+        if not reply.cut_off:
+            self._shortest_whole[kind] = min(self._shortest_whole.get(kind, length), length)
+
+    def grow_if_too_tight(self) -> None:
+        """One run-on among whole replies is no reason to allow more, but no whole reply at all is."""
+        if "writing" not in self._shortest_whole and self._longest["writing"] >= self._cap:
+            self.raised(self._cap)
+
+    def raised(self, limit: int) -> int | None:
+        """A limit to try since `limit` was too low, if there is one."""
+        higher = min(4 * limit, self._ceiling)
+        self._cap = max(self._cap, higher)
+        return higher if higher > limit else None
+
+    def lowered(self, limit: int) -> int | None:
+        """A limit to try since the server found `limit` too high, if there is one."""
+        if self._is_fixed or limit // 2 < _FIRST_GUESS:
+            return None
+        self._ceiling = min(self._ceiling, limit // 2)
+        return self._ceiling
+
+    def _comfortable(self, kind: Kind) -> int:
+        return min(2 * self._longest[kind] or _FIRST_GUESS, self._cap)

@@ -1,0 +1,81 @@
+"""The messages for each step of the protocol."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from hybrid_icfa.prompting.control_tokens import defused
+from hybrid_icfa.prompting.task import Task
+from hybrid_icfa.prompting.templates import Templates
+from hybrid_icfa.values import Message
+
+# The prompt as it is; generate.j2; that with what the checks require; that inside cot.j2.
+Style = Literal["bare", "plain", "briefed", "cot"]
+
+
+@dataclass(frozen=True)
+class Prompts:
+    """Every prompt for a candidate opens with the same text, so that a server can cache it.
+
+    Attributes:
+        requirements: What the checks demand.
+        criteria: The user's own.
+    """
+
+    task: Task
+    templates: Templates = field(default_factory=Templates)
+    style: Style = "plain"
+    requirements: Sequence[str] = ()
+    criteria: Sequence[str] = ()
+
+    def generate(self, hints: Sequence[str] = ()) -> list[Message]:
+        return self.task.asking(self._request(hints) if hints else self._first_request)
+
+    def refine(self, draft: str, feedback: Sequence[str], criteria: Sequence[str]) -> list[Message]:
+        follow_up = self.templates.render(
+            "refine",
+            task=self.task.request,
+            criteria=list(criteria),
+            candidate=draft,
+            feedback=list(feedback),
+        )
+        return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
+
+    def state_criteria(self) -> list[Message]:
+        return _alone(self.templates.render("criteria", task=defused(self.task.transcript)))
+
+    def evaluate(self, text: str, criteria: Sequence[str]) -> list[Message]:
+        """A judge hears what the writer was told, or it might fault a text for obeying."""
+        task = defused("\n".join(filter(None, [self.task.transcript, *self._told])))
+        listed = list(map(defused, criteria))
+        return _alone(self.templates.render("evaluate", task=task, criteria=listed, candidate=defused(text)))
+
+    def critique(self, draft: str) -> list[Message]:
+        return _alone(self.templates.render("critique", task=self.task.transcript, candidate=defused(draft)))
+
+    def single(self, drafts: int) -> list[Message]:
+        return self.task.asking(self.templates.render("single", **self._brief(()), count=drafts))
+
+    @cached_property
+    def _first_request(self) -> str:
+        return self._request(())
+
+    @property
+    def _told(self) -> list[str]:
+        told = self.requirements if self.style == "briefed" else ()
+        return [requirement for requirement in told if requirement not in self.task.request]
+
+    def _brief(self, hints: Sequence[str]) -> dict[str, object]:
+        task, criteria = self.task.request, list(self.criteria)
+        return {"task": task, "requirements": self._told, "criteria": criteria, "hints": list(hints)}
+
+    def _request(self, hints: Sequence[str]) -> str:
+        if self.style == "bare":
+            return self.task.request
+        request = self.templates.render("generate", **self._brief(hints))
+        return self.templates.render("cot", task=request) if self.style == "cot" else request
+
+
+def _alone(prompt: str) -> list[Message]:
+    return [Message(role="user", content=prompt)]

@@ -1,0 +1,57 @@
+"""Every scorer's verdict on every text, to measure the scorers and not to choose."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from hybrid_icfa.errors import InputError
+from hybrid_icfa.models.requester import Requester
+from hybrid_icfa.prompting.prompts import Prompts
+from hybrid_icfa.prompting.task import Task
+from hybrid_icfa.reporter import Reporter
+from hybrid_icfa.scorers.calibration import GivenCalibration
+from hybrid_icfa.scorers.ensemble import Verdicts
+from hybrid_icfa.scorers.jury import Jury
+from hybrid_icfa.scorers.panel import SCORER_SECONDS, Panel, Scorer
+from hybrid_icfa.scorers.pool import Pool
+from hybrid_icfa.values import AnswerReader, Budget, Usage
+
+
+class Appraisal(NamedTuple):
+    verdicts: list[Verdicts]
+    usage: Usage
+    warnings: list[str]
+
+
+async def appraise(task: str, texts: Sequence[str], scorers: Iterable[Scorer]) -> Appraisal:
+    """Every scorer's verdict on every text, to measure the scorers. Judges see failing texts too.
+
+    Raises:
+        ModelError: A judge's request failed, which says nothing about the judge.
+    """
+    jury = jury_for(task, scorers)
+    pool, judges = jury.pool, jury.pool.panel.judges
+    if any(judge.model is None for judge in judges.values()):
+        raise InputError("a judge needs its own model here; use self_score(criteria, model=...)")
+    for text in texts:
+        pool.add(text, round=0, move="given")
+    await pool.score_all()
+    if judges:
+        await jury.judge([(name, text) for name in judges for text in pool.ids])
+    if jury.requester.failure:
+        raise jury.requester.failure
+    return Appraisal(
+        [pool.verdicts[text] for text in texts], jury.requester.meter.usage, jury.reporter.warnings
+    )
+
+
+def jury_for(
+    task: str,
+    scorers: Iterable[Scorer],
+    answer: AnswerReader | None = None,
+    calibration: GivenCalibration | None = None,
+) -> Jury:
+    """For texts that are there already, so with no budget and no model of its own."""
+    reporter = Reporter()
+    panel = Panel(scorers, reporter.warn, seconds=SCORER_SECONDS)
+    prompts = Prompts(Task(task), style="briefed", requirements=panel.requirements)
+    return Jury(Pool(panel, answer, calibration), Requester(Budget(), reporter), prompts, reporter)

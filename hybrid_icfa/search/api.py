@@ -1,0 +1,133 @@
+"""The calls that users make."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from hybrid_icfa.concurrency import run_sync
+from hybrid_icfa.errors import InputError, require_count
+from hybrid_icfa.models import Model
+from hybrid_icfa.models.requester import Requester
+from hybrid_icfa.prompting.prompts import Prompts
+from hybrid_icfa.prompting.task import Prompt, read_task
+from hybrid_icfa.prompting.templates import Templates
+from hybrid_icfa.reporter import Reporter
+from hybrid_icfa.scorers.calibration import GivenCalibration, require_fit
+from hybrid_icfa.scorers.judge import Judge
+from hybrid_icfa.scorers.jury import Duty, Jury
+from hybrid_icfa.scorers.panel import Panel, Scorer
+from hybrid_icfa.scorers.pool import Pool
+from hybrid_icfa.search.presets import PRESETS, Composition
+from hybrid_icfa.search.progress import Watcher, watched
+from hybrid_icfa.search.ranker import Ranker
+from hybrid_icfa.search.safeguards import Safeguards
+from hybrid_icfa.search.search import Search
+from hybrid_icfa.search.settings import Strategy
+from hybrid_icfa.search.writing import Writer
+from hybrid_icfa.values import AnswerReader, Budget, Result
+
+_DEFAULT_BUDGET = Budget()
+
+
+def focus(
+    prompt: Prompt,
+    *,
+    model: Model,
+    scorers: Iterable[Scorer] = (),
+    strategy: str | Strategy = "hybrid",
+    budget: Budget = _DEFAULT_BUDGET,
+    answer: AnswerReader | None = None,
+    seed: int | None = None,
+    calibration: GivenCalibration | None = None,
+    watch: Watcher | None = None,
+) -> Result:
+    """The best answer to `prompt` that `budget` can buy, and how it was chosen.
+
+    Args:
+        prompt: Text, or chat messages that end with the user's.
+        model: An `OpenAIModel`, `LocalModel` or `MockModel`.
+        scorers: Functions from a text to a `float`, a `bool` (a check), a `Score` or `None`, and
+            `scorers.self_score()`. With none, the model scores itself.
+        strategy: A name, or a `Strategy` with its settings.
+        budget: The search ends at the first limit that it reaches, if not before.
+        answer: Reads a text's answer, which makes the output a weighted vote. See `answers`.
+        seed: Fixes the search's own draws and the seeds that it sends to the server.
+        calibration: A file from `hybrid-icfa calibrate`, which says how far to trust each scorer.
+        watch: A sync or async function, given a `Progress` as a step begins, a reply arrives or a
+            round ends. Whatever it raises ends the search.
+
+    Raises:
+        InputError: An argument cannot be used, or a scorer failed on every candidate.
+        ModelError: The model gave no candidate at all.
+    """
+    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration)
+    return run_sync(watched(partial(search.run, model), watch, caller_waits=True))
+
+
+async def afocus(
+    prompt: Prompt,
+    *,
+    model: Model,
+    scorers: Iterable[Scorer] = (),
+    strategy: str | Strategy = "hybrid",
+    budget: Budget = _DEFAULT_BUDGET,
+    answer: AnswerReader | None = None,
+    seed: int | None = None,
+    calibration: GivenCalibration | None = None,
+    watch: Watcher | None = None,
+) -> Result:
+    """`focus`, for async code."""
+    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration)
+    return await watched(partial(search.run, model), watch, caller_waits=False)
+
+
+def prepare(
+    prompt: Prompt,
+    scorers: Iterable[Scorer],
+    strategy: str | Strategy,
+    budget: Budget,
+    answer: AnswerReader | None,
+    seed: int | None,
+    calibration: GivenCalibration | None = None,
+) -> Search:
+    """Check everything that needs no model, so that a mistake is named before one is loaded."""
+    if not isinstance(budget, Budget):
+        raise InputError(f"budget must be a Budget, such as Budget(tokens=2000), not {budget!r}")
+    if seed is not None:
+        require_count("seed", seed, at_least=0)
+    settings = strategy if isinstance(strategy, Strategy) else Strategy(strategy)
+    if calibration is not None:
+        settings = replace(settings, calibration=calibration)
+    parts, task, reporter = PRESETS[settings.name](settings), read_task(prompt), Reporter()
+    panel = Panel(
+        scorers, reporter.warn, seconds=settings.scorer_seconds, interruptible=budget.seconds is not None
+    )
+    answer = parts.reader if answer is None else answer
+    is_vote = parts.selection.votes and answer is not None
+    duty = _seat_judges(parts, panel, settings.name, is_vote, reporter)
+    if parts.checks != "report":
+        require_fit(settings.calibration, panel.names, is_vote, reporter.warn)
+    pool = Pool(panel, answer, settings.calibration)
+    prompts = Prompts(task, Templates(settings.templates), parts.prompt, panel.requirements, panel.criteria)
+    requester = Requester(budget, reporter, seed, settings.max_tokens)
+    is_guarded = settings.safeguards and "safeguards" in parts.settings
+    safeguards = Safeguards(pool, reporter.warn, settings.name, is_vote) if is_guarded else None
+    ranker = Ranker(Jury(pool, requester, prompts, reporter, duty), parts.selection, safeguards, parts.checks)
+    temperature = parts.temperature if settings.temperature is None else settings.temperature
+    return Search(parts.course, Writer(ranker, temperature), ranker, requester, prompts, reporter)
+
+
+def _seat_judges(parts: Composition, panel: Panel, strategy: str, is_vote: bool, reporter: Reporter) -> Duty:
+    if parts.judge == "never":
+        if parts.checks == "steer" and not (panel.programmatic or is_vote):
+            raise InputError(f"{strategy} needs a programmatic scorer, or an answer to vote on")
+        if parts.checks == "steer" and panel.judges:
+            reporter.warn(f"{strategy} sends no protocol prompt, so self_score was left out.")
+        panel.judges.clear()
+    elif not (panel.judges or (parts.judge == "fallback" and panel.programmatic)):
+        panel.add(Judge())
+        if parts.judge == "fallback" and is_vote:  # tokens buy more as further votes than as judgments
+            return "ties"
+    if parts.judge == "in_reply" and any(judge.model for judge in panel.judges.values()):
+        reporter.warn(f"{strategy} scores its drafts in its one reply, so the judge's model was not asked.")
+    return "none" if parts.judge == "in_reply" else "rivals"

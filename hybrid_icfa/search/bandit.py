@@ -1,0 +1,65 @@
+"""Gives each request to the move that has gained most for its cost, by Thompson sampling."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import compress
+
+import numpy as np
+
+from hybrid_icfa.focusing.ess import Floats
+from hybrid_icfa.search.moves.base import BaseMove
+from hybrid_icfa.search.policies import InOrder
+from hybrid_icfa.search.state import Snapshot
+
+_PRIOR_REQUESTS = 4
+# A small model that hands a parent back unchanged will go on doing so.
+_COPY_PENALTY = 4
+
+
+class Bandit(InOrder):
+    """A gain is a new text that beats the average parent of its round, or one that a move vouches for."""
+
+    def __init__(self, moves: Iterable[BaseMove]) -> None:
+        super().__init__(moves)
+        self._vouched: set[int] = set()
+        self._gains: Counter[str] = Counter()
+        self._costs: defaultdict[str, float] = defaultdict(float)  # by move
+        self._spent = 0.0
+        self._makers: list[str] = []  # each candidate's move
+        self._weights: list[Floats] = []  # of each round
+        self._bars: list[float] = []  # each round's average parent,
+        self._scores = np.empty(0)  # by these scores
+
+    async def _study(self, state: Snapshot) -> None:
+        for move in self.moves:
+            self._vouched.update(await move.catch_up(state))
+        pool = state.candidates
+        for candidate in pool.written[len(self._makers) :]:
+            is_copy = candidate.parent is not None and candidate.text == pool.written[candidate.parent].text
+            if candidate.round:
+                self._costs[candidate.move] += candidate.cost * (_COPY_PENALTY if is_copy else 1)
+            self._spent += candidate.cost
+            self._makers.append(candidate.move)
+
+        scores = np.nan_to_num(pool.standings.scores)
+        if not np.array_equal(scores[: self._scores.size], self._scores):  # a new extreme moved the scale
+            self._bars.clear()
+        self._scores = scores
+        self._weights += [np.array(each.weights) for each in state.rounds[len(self._weights) :]]
+        self._bars += [float(scores[: each.size] @ each) for each in self._weights[len(self._bars) :]]
+        sizes = np.diff([weights.size for weights in self._weights], prepend=0)
+        gained = scores > np.repeat([np.inf, *self._bars[:-1]], sizes) + 1e-6
+        gained &= pool.originals == np.arange(len(pool))
+        gained[list(self._vouched)] = True
+        gained[: sizes[0]] = False  # the first round had no parents
+        self._gains = Counter(compress(self._makers, gained.tolist()))
+
+    def _ranked(self, state: Snapshot) -> Sequence[BaseMove]:
+        """By one plausible draw of each one's gains per average request."""
+        request = self._spent / len(self._makers) or 1
+
+        def drawn_rate(move: BaseMove) -> float:
+            gains = state.rng.gamma(move.prior * _PRIOR_REQUESTS + self._gains[move.name])
+            return gains / (_PRIOR_REQUESTS + self._costs[move.name] / request)
+
+        return sorted(self.moves, key=drawn_rate, reverse=True)

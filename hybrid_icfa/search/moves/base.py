@@ -1,0 +1,58 @@
+"""What a move proposes, and what a search may ask of one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple
+
+from hybrid_icfa.models import Reply
+from hybrid_icfa.search.state import Snapshot
+from hybrid_icfa.values import Candidate, Message
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A request for one candidate.
+
+    Attributes:
+        parent: The candidate to record as the new one's parent.
+        prefill: The start of the reply, for the model to go on from. It ends on a word.
+        max_tokens: A limit below the round's.
+    """
+
+    messages: Sequence[Message]
+    _: KW_ONLY
+    parent: Candidate | None = None
+    prefill: str = ""
+    max_tokens: int | None = None
+
+
+class BaseMove(ABC):
+    """An instance serves one search, so it may keep what it learns."""
+
+    name: str
+    prior: float  # the gains per request that it is expected to make, until it shows otherwise
+
+    @abstractmethod
+    async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
+        """`parent` was drawn by weight. `None` passes the turn to the next move."""
+
+    def wants_logprobs(self, state: Snapshot) -> bool:
+        return False
+
+    def observe(self, candidate: Candidate, reply: Reply, prefill: str) -> None:
+        """Sees each reply that became a candidate, whichever move asked for it."""
+        return
+
+    async def catch_up(self, state: Snapshot) -> Collection[int]:
+        """Runs before a round's proposals. Names the candidates that brought a gain beyond their score."""
+        return ()
+
+    def restarted(self, state: Snapshot, proposal: Proposal) -> tuple[str, Candidate | None]:
+        """The move and parent to record if the server ignored the prefill, and began a new reply."""
+        return self.name, proposal.parent
+
+
+class Order(NamedTuple):
+    move: BaseMove
+    proposal: Proposal

@@ -1,0 +1,107 @@
+"""Finds the starts of a reply that are worth going on from.
+
+A cut     ends on a word that raised the score.
+A swerve  ends on a word that the feedback names and the model nearly wrote, if that raises the score.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from hybrid_icfa.models import Reply
+from hybrid_icfa.models.protocol import Token
+from hybrid_icfa.scorers.ensemble import Verdicts, combine
+from hybrid_icfa.scorers.panel import Panel
+
+_WORD = re.compile(r"\w+(?:['’.-]\w+)*")
+_MOST_CUTS = 64
+_MOST_SWERVES = 128
+_STEM = 3  # letters
+
+
+class Start(NamedTuple):
+    text: str
+    verdicts: Verdicts
+    parent: int
+
+
+async def good_starts(
+    candidate: int, reply: Reply, prefill: str, panel: Panel, least_chance: float | None
+) -> list[Start]:
+    """The first is the shortest that could be scored, from which the others show a rise."""
+    ends = [word.end() for word in _WORD.finditer(reply.text) if word.end() > len(prefill)]
+    texts = [prefill, *(reply.text[:end] for end in ends[:: 1 + len(ends) // _MOST_CUTS])]
+    probed = {text: await panel.probe(text) for text in texts if text}
+    # A scorer that needs a whole text scores no start, and must not silence the others.
+    able = [name for name in panel.functions if any(verdicts.get(name) for verdicts in probed.values())]
+
+    def scored(text: str, verdicts: Verdicts) -> list[Start]:
+        heard = {name: verdicts.get(name) for name in able}
+        return [Start(text, heard, candidate)] if heard and all(heard.values()) else []
+
+    starts = [start for pair in probed.items() for start in scored(*pair)]
+    cuts, swerves = _rising(starts), []
+    if cuts and least_chance is not None:
+        near_misses = _near_misses(reply, len(prefill), cuts, starts[-1], least_chance)
+        for cut, text in islice(near_misses, _MOST_SWERVES):
+            if (verdicts := await panel.probe(text)) != cut.verdicts:
+                swerves += _rising([cut, *scored(text, verdicts)])[1:]
+    return cuts + swerves
+
+
+def _rising(starts: Sequence[Start]) -> list[Start]:
+    standings = combine([start.verdicts for start in starts])
+    kept, record = [], float("-inf")
+    for start, (score, _) in zip(starts, standings, strict=True):
+        if score is not None and score > record:
+            kept.append(start)
+            record = score
+    return kept
+
+
+def _named(*starts: Start) -> dict[str, list[str]]:
+    """The words of the feedback on these starts, by stem."""
+    feedback = " ".join(v.feedback for start in starts for v in start.verdicts.values() if v and v.feedback)
+    words: dict[str, list[str]] = {}
+    for word in dict.fromkeys(_WORD.findall(feedback)):
+        words.setdefault(_stem(word), []).append(word)
+    return words
+
+
+def _near_misses(
+    reply: Reply, begin: int, cuts: Sequence[Start], whole: Start, least_chance: float
+) -> Iterator[tuple[Start, str]]:
+    """Each text that a swerve would give, with the cut that it has to beat."""
+    stretches = [(cut, _named(cut, whole)) for cut in cuts]
+    for place, token in _placed(reply, begin):
+        cut, named = next((each for each in stretches[::-1] if len(each[0].text) <= place), stretches[0])
+        for text, chance in token.alternatives:
+            opening = text.lstrip()
+            if chance < least_chance or text == token.text or (place and opening == text):
+                continue
+            before = reply.text[:place] + text.removesuffix(opening)
+            for word in named.get(_stem(opening), ()):
+                if meant := _word_meant(opening, word):
+                    yield cut, (before + meant).lstrip()
+
+
+def _placed(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:
+    """Where each token stands in the text, as far as they agree. The text has lost its outer blanks."""
+    for token in reply.tokens:
+        written = token.text if place else token.text.lstrip()
+        yield place, token
+        if not reply.text.startswith(written, place):
+            return
+        place += len(written)
+
+
+def _stem(word: str) -> str:
+    return word.casefold()[:_STEM]
+
+
+def _word_meant(token: str, named: str) -> str | None:
+    """The named word if the token begins it, or the token if it may be a form of it ("baking" of "bake")."""
+    if named.casefold().startswith(token.casefold()):
+        return token + named[len(token) :]
+    return token if token.isalnum() and token.casefold().startswith(named.casefold()[:-1]) else None

@@ -1,0 +1,56 @@
+"""Policies: which move makes each candidate of a round, and from which parent."""
+
+from collections.abc import Iterable, Sequence
+
+from hybrid_icfa import focusing
+from hybrid_icfa.search.moves.base import BaseMove, Order
+from hybrid_icfa.search.moves.fresh import fresh
+from hybrid_icfa.search.moves.refine import feedback, revise
+from hybrid_icfa.search.state import Snapshot
+from hybrid_icfa.values import Candidate
+
+
+class Policy:
+    """This one makes every candidate a fresh sample."""
+
+    def __init__(self, moves: Iterable[BaseMove] = ()) -> None:
+        self.moves = list(moves)
+
+    async def plan(self, state: Snapshot, size: int) -> list[Order]:
+        return [fresh(state)] * size
+
+    def retire(self, move: BaseMove) -> None:
+        self.moves = [each for each in self.moves if each.name != move.name]
+
+
+class Chain(Policy):
+    """Revises the latest candidate. At an earlier text it would go in circles, so it starts again."""
+
+    async def plan(self, state: Snapshot, size: int) -> list[Order]:
+        last = state.candidates[-1]
+        is_stuck = last.cut_off or state.candidates.originals[-1] != last.id
+        return [fresh(state) if is_stuck else revise(state, last, feedback(last))]
+
+
+class InOrder(Policy):
+    """Draws parents by weight, and gives each to the first move that has something to propose."""
+
+    async def plan(self, state: Snapshot, size: int) -> list[Order]:
+        if len(state.candidates) == 1 and state.is_open_ended:  # too few parents to choose from
+            return [fresh(state)] * size
+        parents = focusing.refine(state.candidates.weights, size, state.rng)
+        await self._study(state)
+        return [await self._child(state, state.candidates[parent]) for parent in parents]
+
+    async def _study(self, state: Snapshot) -> None:
+        for move in self.moves:
+            await move.catch_up(state)
+
+    def _ranked(self, state: Snapshot) -> Sequence[BaseMove]:
+        return self.moves
+
+    async def _child(self, state: Snapshot, parent: Candidate) -> Order:
+        for move in self._ranked(state):
+            if proposal := await move.propose(state, parent):
+                return Order(move, proposal)
+        return fresh(state)

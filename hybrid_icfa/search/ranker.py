@@ -1,0 +1,142 @@
+"""Judges and weighs a pool round by round, and turns it into a `Result`. It writes no candidate."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from hybrid_icfa.concurrency import together
+from hybrid_icfa.errors import describe
+from hybrid_icfa.scorers.checks.json_schema import JsonCheck
+from hybrid_icfa.scorers.jury import Jury
+from hybrid_icfa.scorers.ranking import Ranking
+from hybrid_icfa.search.safeguards import Safeguards
+from hybrid_icfa.search.selection import Argmax, only
+from hybrid_icfa.values import Candidate, Result, Round, StopReason
+
+# What the programmatic scorers do: guide the search, only rule on its result, or only grade that.
+Role = Literal["steer", "bind", "report"]
+
+_MANY_COPIES = 6
+_MANY_TEXTS = 8
+
+
+class Ranker:
+    def __init__(
+        self, jury: Jury, selection: Argmax, safeguards: Safeguards | None, role: Role = "steer"
+    ) -> None:
+        self.jury, self.pool, self.selection, self.role = jury, jury.pool, selection, role
+        self.is_vote = selection.votes and self.pool.read_answer is not None
+        self.rounds: list[Round] = []
+        self.ranking = self.steering()  # as the last round left it
+        self._safeguards, self._calibrated = safeguards, set(self.pool.weights)
+
+    def steering(self) -> Ranking:
+        return self.pool.rank(judges_only=self.role != "steer")
+
+    @property
+    def seeks_quality(self) -> bool:
+        """Whether a programmatic scorer that steers has yet to show that it is a pure check."""
+        names = filter(self.pool.has_say, self.pool.panel.programmatic)
+        return self.role == "steer" and any(self.pool.kinds[name] != {"check"} for name in names)
+
+    def is_unbeatable(self, text: str) -> bool:
+        """Whether this text, whole and just scored, makes the rest of its round pointless."""
+        if self.is_vote or self.jury.able or self.seeks_quality or self.role != "steer":
+            return False
+        verdicts = [self.pool.verdicts[text].get(name) for name in self.pool.panel.programmatic]
+        return bool(verdicts) and all(verdict and verdict.passed for verdict in verdicts)
+
+    async def judge(self) -> None:
+        async def audit(name: str) -> None:
+            while (
+                self._safeguards and (text := self._safeguards.next_audit(name, self.steering())) is not None
+            ):
+                await self.jury.judge([(name, text)])
+                if not self.pool.verdicts[text].get(name):
+                    return
+
+        if jobs := self.jury.owed(self.steering()):
+            await self.jury.judge(jobs)
+            await together(map(audit, self.jury.able))
+
+    def review(self, *, finished: bool = False) -> bool:
+        """Says whether a scorer is now trusted less."""
+        before = dict(self.pool.weights), self.selection
+        if self._safeguards:
+            self.selection = self._safeguards.review(self.selection, finished=finished)
+        return before != (self.pool.weights, self.selection)
+
+    def close_round(self) -> None:
+        if len(self.ranking) == len(self.pool):  # no new candidates, so the last round is weighed anew
+            self.rounds.pop()
+        weights, beta, ess = self.selection.weigh(self.steering())
+        self.rounds.append(
+            Round(beta=beta, ess=ess, weights=weights.tolist(), usage=self.jury.requester.meter.usage)
+        )
+        self.ranking = replace(self.steering(), weights=weights)
+        self.jury.reporter.report()
+
+    def conclude(self, stop_reason: StopReason) -> Result:
+        self.pool.panel.require_working(finished=True)
+        if self.review(finished=True) or len(self.ranking) < len(self.pool):
+            self.close_round()
+        requester, final = self.jury.requester, replace(self.pool.rank(), weights=self.ranking.weights)
+        place = self.selection.choose(self.ranking if self.role == "report" else final, requester.rng)
+        if self.rounds[-1].beta is None:
+            final = replace(final, weights=only(place, final))
+        chosen = final[place]
+        return Result(
+            text=chosen.text,
+            answer=chosen.answer,
+            parsed=self._parsed(chosen),
+            passed=chosen.passed,
+            stop_reason=stop_reason,
+            usage=requester.meter.usage,
+            warnings=[*self.jury.reporter.warnings, *self._closing_warnings(chosen, stop_reason)],
+            criteria=self.jury.criteria,
+            rounds=self.rounds,
+            candidates=final[:],
+        )
+
+    def _parsed(self, chosen: Candidate) -> object:
+        """By the first schema check that the text passed."""
+        for name, check in self.pool.panel.functions.items():
+            verdict = chosen.verdicts.get(name)
+            if isinstance(check, JsonCheck) and verdict and verdict.passed:
+                try:
+                    return check.extract(chosen.text)
+                except Exception as error:  # a user's validator may change its mind, which must lose no text
+                    self.jury.reporter.warn(
+                        f"The text passed {name}, but could not be parsed again: {describe(error)}"
+                    )
+        return None
+
+    def _closing_warnings(self, chosen: Candidate, stop_reason: StopReason) -> Iterator[str]:
+        pool, texts = self.pool, len(self.pool.ids)
+        for name in pool.panel.names:
+            if (scored := sum(bool(row.get(name)) for row in pool.verdicts.values())) < pool.asked[name]:
+                yield partly_scored(name, scored, pool.asked[name])
+        for name in pool.table.qualities():
+            if self._calibrated and name not in self._calibrated:
+                yield f"The calibration does not cover {name}, which got a weight of 1."
+        if pool.being_scored:
+            yield "Time ran out while a scorer was at work; the texts that it had yet to see do not pass."
+        if self.jury.owed(self.steering()):
+            yield "The budget ran out before every candidate was judged."
+        if len(pool) >= _MANY_COPIES and texts == 1 and stop_reason != "settled":
+            yield f"All {len(pool)} candidates are the same text, so they are no independent evidence."
+        is_flat = texts >= _MANY_TEXTS and np.unique(self.ranking.standings.scores).size == 1
+        if is_flat and chosen.passed is False and self._safeguards:
+            yield "The scores are flat: no text came closer than another. Partial credit would steer."
+        if chosen.cut_off:
+            yield "The chosen text was cut off; allow more tokens."
+        if self.is_vote and chosen.answer is None:
+            cause = f" ({pool.answer_error})" if pool.answer_error else ""
+            yield f"There was no answer to vote on{cause}, so the best text was chosen."
+
+
+def partly_scored(name: str, scored: int, asked: int) -> str:
+    fallback = "the unscored count as average" if scored else "it had no say in the result"
+    return f"{name} scored {scored} of {asked} texts; {fallback}."

@@ -1,0 +1,92 @@
+"""Selection rules: how scores become weights, and which candidate is the answer."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hybrid_icfa import focusing
+from hybrid_icfa.focusing.ess import Floats
+from hybrid_icfa.scorers.ensemble import or_average
+from hybrid_icfa.scorers.ranking import Ranking
+
+# Until a scorer is shown to be good, it may tip a close vote, but not overturn a clear one.
+_VOTE_BETA = 2.0
+
+
+@dataclass(frozen=True)
+class Argmax:
+    """All the weight goes to the top score. If it `votes`, the commonest answer wins, where there is one."""
+
+    votes: bool = field(default=False, kw_only=True)
+
+    def weigh(self, ranking: Ranking) -> tuple[Floats, float | None, float | None]:
+        """The weights, with their β and ESS if they have any."""
+        return only(self._favourite(ranking, range(len(ranking))), ranking), None, None
+
+    def winner(self, ranking: Ranking) -> Hashable | None:
+        answers = [ranking.answers[place] for place in ranking.contenders]
+        return focusing.vote(answers, self._ballots(ranking)) if self.votes else None
+
+    def choose(self, ranking: Ranking, rng: np.random.Generator) -> int:
+        if (winner := self.winner(ranking)) is not None:
+            return ranking.best([place for place in ranking.contenders if ranking.answers[place] == winner])
+        return self._favourite(ranking, ranking.contenders) if ranking.contenders else ranking.best()
+
+    def _ballots(self, ranking: Ranking) -> Floats:
+        return np.ones(len(ranking.contenders))
+
+    def _favourite(self, ranking: Ranking, among: Sequence[int]) -> int:
+        return ranking.best(among)
+
+
+class LastRevision(Argmax):
+    """For a strategy that never scores its last revision, which is still the model's last word."""
+
+    def _favourite(self, ranking: Ranking, among: Sequence[int]) -> int:
+        last = ranking.written[among[-1]]
+        return last.id if last.move == "refine" and not last.cut_off else ranking.best(among)
+
+
+@dataclass(frozen=True)
+class EssWeights(Argmax):
+    """Algorithm 1, set as `focus_weights` is. If it `resamples`, the answer is a draw by weight."""
+
+    rho: float
+    beta_max: float | None
+    step: float | None
+    clip: float | None
+    temper: float
+    calibrated_beta: float | None
+    resamples: bool
+    votes: bool = field(default=True, kw_only=True)
+
+    def weigh(self, ranking: Ranking) -> tuple[Floats, float, float]:
+        voting = ranking.leading_answers[0][0] is not None
+        focused = self.focus(or_average(ranking.standings.scores), bool(ranking.contenders), voting)
+        return focused.weights, focused.beta, focused.ess
+
+    def focus(self, scores: Floats, has_passed: bool = False, voting: bool = False) -> focusing.Focused:
+        """A calibration speaks of quality, so it does not hold back a search that has yet to pass."""
+        rho, cap = self.rho, _VOTE_BETA if voting else None
+        if has_passed and self.calibrated_beta is not None:
+            cap = self.calibrated_beta
+            rho = 1 / scores.size if voting else rho  # the floor keeps parents diverse, and a vote draws none
+        cap = cap if self.beta_max is None else self.beta_max
+        return focusing.focus_weights(scores, rho, cap, step=self.step, clip=self.clip, temper=self.temper)
+
+    def capped(self, most: float) -> "EssWeights":
+        cap = self.calibrated_beta if self.beta_max is None else self.beta_max
+        return replace(self, beta_max=most if cap is None else min(cap, most))
+
+    def choose(self, ranking: Ranking, rng: np.random.Generator) -> int:
+        if self.resamples and ranking.contenders and self.winner(ranking) is None:
+            return ranking.contenders[focusing.resample(self._ballots(ranking), 1, rng)[0]]
+        return super().choose(ranking, rng)
+
+    def _ballots(self, ranking: Ranking) -> Floats:
+        return ranking.weights[ranking.contenders]
+
+
+def only(chosen: int, ranking: Ranking) -> Floats:
+    return np.where(np.arange(len(ranking)) == chosen, 1.0, 0.0)

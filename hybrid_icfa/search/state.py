@@ -1,0 +1,70 @@
+"""A search between two rounds, for moves and stopping rules to read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hybrid_icfa.prompting.prompts import Prompts
+from hybrid_icfa.scorers.panel import Panel
+from hybrid_icfa.scorers.ranking import Ranking
+from hybrid_icfa.search.selection import Argmax
+from hybrid_icfa.values import Candidate, Message, Round
+
+
+@dataclass(frozen=True)
+class State:
+    """What a move may read.
+
+    Attributes:
+        prompt: The last message of the user's prompt.
+        candidates: All so far, with their verdicts, scores and weights.
+        rng: The search's own generator. A move that draws from it keeps a seeded search repeatable.
+        can_prefill: Whether the model may be able to go on from the start of a reply.
+    """
+
+    prompt: str
+    candidates: Sequence[Candidate] = field(repr=False)
+    rounds: Sequence[Round] = field(repr=False)
+    rng: np.random.Generator
+    can_prefill: bool
+    _prompts: Prompts = field(repr=False)
+
+    def messages(self, *hints: str) -> list[Message]:
+        """The messages that ask for a fresh sample, with each hint as a further line."""
+        return self._prompts.generate(hints)
+
+
+@dataclass(frozen=True, repr=False)
+class Snapshot(State):
+    """With what only the package's own moves and rules read.
+
+    Attributes:
+        judges: Those that are still asked.
+        has_contender: By all the checks, even where they do not steer.
+    """
+
+    candidates: Ranking
+    criteria: Sequence[str]
+    panel: Panel
+    selection: Argmax
+    judges: Sequence[str]
+    is_vote: bool
+    seeks_quality: bool
+    has_contender: bool
+    attempts: int
+    candidates_left: float
+    is_spent: bool
+    warn: Callable[[str], None]
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether the search is after quality, so that no single reply can end it."""
+        return bool(self.judges or (self.candidates and self.seeks_quality))
+
+    @property
+    def is_counting_votes(self) -> bool:
+        return self.is_vote and bool(self.candidates.contenders)
+
+    def revision(self, draft: Candidate, feedback: Sequence[str]) -> list[Message]:
+        return self._prompts.refine(draft.text, feedback, self.criteria)
