@@ -15,7 +15,22 @@ class InputError(IcfaError, ValueError):
 
 
 class ModelError(IcfaError):
-    """The model could not be loaded or reached, or gave no usable reply."""
+    """The model could not be loaded or reached, or gave no usable reply.
+
+    `status` is the HTTP status with which the server refused the request, or `None` if it did not.
+    """
+
+    status: int | None = None
+    _restates: "ModelError | None" = None  # not `__cause__`, which a pickle drops
+
+    def __init__(self, *args: object, status: int | None = None) -> None:
+        super().__init__(*args)
+        if status is not None:  # a user's subclass may have set its own
+            self.status = status
+
+
+class ModelTimeout(ModelError):
+    """Time ran out before the model answered."""
 
 
 class LimitTooHigh(ModelError):
@@ -29,14 +44,37 @@ class RetryableError(ModelError):
     generated tokens which it never reported.
     """
 
-    def __init__(self, message: str, *, retry_after: float | None = None, maybe_spent: bool = False) -> None:
-        super().__init__(message)
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        maybe_spent: bool = False,
+    ) -> None:
+        super().__init__(message, status=status)
         self.retry_after = retry_after
         self.maybe_spent = maybe_spent
 
 
+class RequestTimeout(RetryableError, ModelTimeout):
+    """One attempt took longer than the model's `timeout`."""
+
+
 class DialectChanged(RetryableError):
     """The server refused a field, and the model has noted how to ask without it."""
+
+
+def restated(failure: ModelError, kind: type[ModelError], message: str) -> ModelError:
+    """The same failure as another type, since the type decides whether it is retried."""
+    error = kind(message, status=failure.status)
+    error._restates = root_cause(failure)
+    return error
+
+
+def root_cause(error: ModelError) -> ModelError:
+    """The failure that `error` restates, or else `error` itself."""
+    return error._restates or error
 
 
 def describe(error: BaseException) -> str:

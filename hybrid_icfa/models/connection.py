@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import openai
 
-from hybrid_icfa.errors import ModelError, RetryableError
+from hybrid_icfa.errors import ModelError, RequestTimeout, RetryableError
 from hybrid_icfa.models.addresses import keep_urls_out_of_logs, printable_address
 from hybrid_icfa.models.failures import Refusal, wrapped_refusal
 from hybrid_icfa.models.rate_limits import Throttle
@@ -66,7 +66,7 @@ class Connection:
                 with sdk_failures():
                     return await reply
         except TimeoutError:
-            raise RetryableError(f"did not reply in time ({self._timeout:g} s)", maybe_spent=True) from None
+            raise RequestTimeout(f"did not reply in time ({self._timeout:g} s)", maybe_spent=True) from None
 
 
 @contextmanager
@@ -86,8 +86,9 @@ def _connection_failure(cause: BaseException) -> ModelError:
     kind = type(cause).__name__  # by name, since the SDK's major versions use different HTTP libraries
     if kind in ("ConnectError", "ConnectTimeout"):
         return RetryableError(f"cannot be reached; is the server running? ({str(cause) or kind})")
-    trouble = "did not reply in time" if "Timeout" in kind else "dropped the connection"
-    return RetryableError(f"{trouble} ({kind})", maybe_spent=True)
+    if "Timeout" in kind:
+        return RequestTimeout(f"did not reply in time ({kind})", maybe_spent=True)
+    return RetryableError(f"dropped the connection ({kind})", maybe_spent=True)
 
 
 async def _limit_size(response: Any) -> None:

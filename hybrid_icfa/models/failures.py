@@ -31,6 +31,10 @@ class AccessDenied(ModelError):
     """The key or the quota is at fault, so any other request would fail too."""
 
 
+class QuotaExceeded(AccessDenied):
+    """The account has no credit left, which no wait will cure."""
+
+
 class PromptTooLong(ModelError):
     """The same request would fail again, though a shorter one may not."""
 
@@ -56,9 +60,14 @@ class Refusal(Exception):
 
     def explained(self, model: str) -> ModelError:
         """The message reads on from the server's address."""
+        error = self._classified(model)
+        error.status = self.status
+        return error
+
+    def _classified(self, model: str) -> ModelError:
         status = self.status
         if status == 402 or self._says(*_OUT_OF_QUOTA):
-            return AccessDenied(f"says that the account's quota is used up ({self})")
+            return QuotaExceeded(f"says that the account's quota is used up ({self})")
         if status == 401:
             return AccessDenied(f"rejected the API key; check OPENAI_API_KEY ({self})")
         if status == 403:  # it may be about this prompt alone, so other requests go on

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import tenacity
 
-from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError
+from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError, restated
 from hybrid_icfa.models.failures import AccessDenied, PromptTooLong
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Model, Reply, Request
@@ -75,7 +75,8 @@ class Meter:
             return await retrying(attempt)
         except BudgetSpent:
             if failures:  # the budget went on retries, so the failure is the cause to report
-                raise ModelError(f"{failures[-1]}; the budget left no room to retry") from None
+                message = f"{failures[-1]}; the budget left no room to retry"
+                raise restated(failures[-1], ModelError, message) from None
             raise
         except PromptTooLong as error:
             self._too_long.append((model, request, error))

@@ -142,7 +142,7 @@ class OpenAIModel:
     def _learn_from(self, refusal: Refusal, sent: Mapping[str, Any], request: Request) -> None:
         """Raise the error that gets a request reworded, if its wording is what was refused."""
         if refusal.is_about_the_limit(request.max_tokens):
-            raise LimitTooHigh(f"has no room for the prompt and its reply ({refusal})")
+            raise LimitTooHigh(f"has no room for the prompt and its reply ({refusal})", status=refusal.status)
         if refusal.is_about_a_field:
             self._dialect = self._dialect.after_refusal(sent, str(refusal.body))
         elif refusal.status == 500:
@@ -150,7 +150,7 @@ class OpenAIModel:
         else:
             return
         if self._dialect.avoids(sent, request):
-            raise DialectChanged(f"refused a field ({refusal})")
+            raise DialectChanged(f"refused a field ({refusal})", status=refusal.status)
 
     async def _served_names(self) -> list[str]:
         with self._naming_failures():

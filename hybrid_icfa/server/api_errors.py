@@ -1,16 +1,16 @@
 """Every failure, in the shape of OpenAI's errors."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from starlette.responses import JSONResponse  # not by way of FastAPI, which each worker would have to load
 
-from hybrid_icfa.errors import IcfaError, ModelError, RetryableError
+from hybrid_icfa.errors import IcfaError, LimitTooHigh, ModelError, ModelTimeout, RetryableError, root_cause
+from hybrid_icfa.models.failures import PromptTooLong, QuotaExceeded
 from hybrid_icfa.models.protocol import well_formed
 
-_UPSTREAM_STATUS = re.compile(r"\((\d{3}): ")
+DENIED = (401, 403)  # the upstream's reason is kept from clients, whatever it is
 # The search has retried already. A client's own retries would each buy a whole search again.
 _FINAL = {"x-should-retry": "false"}
 
@@ -49,27 +49,23 @@ def internal_error() -> ApiError:
     return ApiError("The proxy failed; its log has the cause.", "internal_error", status=500, headers=_FINAL)
 
 
-def upstream_status(error: ModelError) -> int | None:
-    found = _UPSTREAM_STATUS.search(str(error))
-    return int(found[1]) if found else None
-
-
 def api_error_for(error: IcfaError, *, was_retried: bool = True) -> ApiError:
     """An upstream's complaint is a 4xx only if the client can act on it."""
     message = str(error)
     if not isinstance(error, ModelError):
         return ApiError(message, "invalid_value")
-    status = upstream_status(error)
-    if "quota is used up" in message:
+    status, cause = error.status, root_cause(error)
+    if isinstance(cause, QuotaExceeded) and status not in DENIED:
         return ApiError(message, "insufficient_quota", status=429, headers=_FINAL)
     if status == 429:
+        # Not the cause's: the meter has sat out that wait before it finds no room to retry.
         wait = math.ceil(getattr(error, "retry_after", None) or 1)
         return ApiError(message, "rate_limit_exceeded", status=429, headers={"retry-after": str(wait)})
-    if "do not fit the model's context" in message or "has no room for the prompt" in message:
+    if isinstance(cause, PromptTooLong | LimitTooHigh):
         return ApiError(message, "context_length_exceeded", param="messages")
     if status in (400, 422):
         return ApiError(message, "upstream_refused")
     headers = None if isinstance(error, RetryableError) and not was_retried else _FINAL
-    if status in (504, 524) or "did not reply in time" in message or "within the budget (seconds" in message:
+    if status in (504, 524) or isinstance(cause, ModelTimeout):
         return ApiError(message, "timeout", status=504, headers=headers)
     return ApiError(message, "upstream_error", status=502, headers=headers)

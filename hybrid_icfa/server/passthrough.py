@@ -7,7 +7,7 @@ from contextlib import aclosing
 
 from fastapi import Response
 
-from hybrid_icfa.errors import ModelError
+from hybrid_icfa.errors import ModelError, ModelTimeout
 from hybrid_icfa.server.api_errors import ApiError, api_error_for, unsupported
 from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.server.chat_request import ChatRequest, Turn
@@ -84,7 +84,7 @@ async def _replies(upstream: Upstream, body: Json, seconds: float | None) -> Asy
             yield reply
         await relay
     except TimeoutError:
-        raise ModelError(f"The upstream did not reply in time (the proxy's cap is {seconds:g} s)") from None
+        raise ModelTimeout(f"The upstream did not reply in time (the proxy's cap is {seconds:g} s)") from None
     finally:
         relay.cancel()
 

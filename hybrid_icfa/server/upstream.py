@@ -11,7 +11,7 @@ import openai
 from hybrid_icfa.concurrency import on_io_loop
 from hybrid_icfa.errors import DialectChanged, ModelError
 from hybrid_icfa.models import LocalModel, OpenAIModel, Reply, Request
-from hybrid_icfa.server.api_errors import upstream_status
+from hybrid_icfa.server.api_errors import DENIED
 from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.terminal import one_line
 
@@ -66,7 +66,7 @@ class Upstream:
             yield
         except ModelError as error:
             message = str(error).replace(self.model._address, "The upstream")
-            if (status := upstream_status(error)) in (401, 403):
+            if (status := error.status) in DENIED:
                 message = f"The upstream denied the proxy access; check its OPENAI_API_KEY ({status}: hidden)"
             if not isinstance(error, DialectChanged):
                 _log.warning(one_line(message))

@@ -3,11 +3,10 @@
 import json
 from dataclasses import replace
 
-from hybrid_icfa.errors import DialectChanged, ModelError
+from hybrid_icfa.errors import DialectChanged, ModelError, restated
 from hybrid_icfa.models import Reply, Request
 from hybrid_icfa.models.replies import guess_tokens
 from hybrid_icfa.scorers.checks.json_schema import parse_json
-from hybrid_icfa.server.api_errors import upstream_status
 from hybrid_icfa.server.chat_request import ChatRequest, Handling, Sampling
 from hybrid_icfa.server.isolation import Recipe, Workers
 from hybrid_icfa.server.upstream import Upstream
@@ -56,10 +55,10 @@ class Writer:
         try:
             return await upstream.complete(request)
         except ModelError as error:
-            if upstream is self._unconstrained or upstream_status(error) not in (400, 422, 501):
+            if upstream is self._unconstrained or error.status not in (400, 422, 501):
                 raise
             self._writing, self._warnings = self._unconstrained, [_FORMAT_REFUSED]
-            raise DialectChanged(str(error)) from None
+            raise restated(error, DialectChanged, str(error)) from None
 
 
 def _is_bare(text: str) -> bool:

@@ -1,6 +1,6 @@
 """Turns a finished search into its `Result`."""
 
-from hybrid_icfa.errors import ModelError, describe
+from hybrid_icfa.errors import ModelError, ModelTimeout, describe
 from hybrid_icfa.scorers.checks.json_schema import JsonCheck
 from hybrid_icfa.strategies.choosing import choose
 from hybrid_icfa.strategies.judging import judgments_owed
@@ -59,7 +59,8 @@ def _parsed(search: Search, chosen: Candidate) -> object:
 def _no_candidate(search: Search, stop_reason: StopReason) -> ModelError:
     limit = getattr(search.budget, stop_reason, None)
     cause = f" within the budget ({stop_reason}: {limit:g})" if limit else ""
-    return ModelError(" ".join([f"the model gave no answer{cause}.", *search.warnings[:3]]))
+    kind = ModelTimeout if stop_reason == "seconds" else ModelError
+    return kind(" ".join([f"the model gave no answer{cause}.", *search.warnings[:3]]))
 
 
 def _closing_warnings(search: Search, chosen: Candidate, stop_reason: StopReason) -> list[str]:
