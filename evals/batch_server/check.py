@@ -12,6 +12,7 @@ from typing import Any
 import openai
 
 from hybrid_icfa import LocalModel
+from hybrid_icfa.models.remote import endpoint_of
 
 Json = dict[str, Any]
 
@@ -79,7 +80,8 @@ def main() -> None:
         expected = json.loads(options.reference.read_bytes())
     else:
         with LocalModel(options.model) as model:
-            expected = asyncio.run(_ask_all(model._base_url, model._api_key))
+            endpoint = endpoint_of(model)
+            expected = asyncio.run(_ask_all(endpoint.base_url, endpoint.api_key))
         if options.reference:
             options.reference.write_text(json.dumps(expected))
     actual, half = asyncio.run(_ask_all(options.base_url)), len(_QUESTIONS)

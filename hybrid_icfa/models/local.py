@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,7 +46,7 @@ class LocalModel(OpenAIModel):
         super().__init__(
             path.stem, base_url=f"{self._server.listening_address}/v1", api_key=key, max_retries=1
         )
-        self._address = f"the embedded model (context={context})"
+        self._endpoint = replace(self._endpoint, address=f"the embedded model (context={context})")
         self._context = Gate(context)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,17 +1,13 @@
 """A model behind any OpenAI-compatible endpoint."""
 
-import asyncio
 import importlib
 import json
 import os
 import re
-import textwrap
-import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any
 
 from hybrid_icfa.concurrency import on_io_loop, run_sync
 from hybrid_icfa.errors import (
@@ -23,17 +19,13 @@ from hybrid_icfa.errors import (
     require_count,
     require_number,
 )
-from hybrid_icfa.models.addresses import printable_address, without_secrets
+from hybrid_icfa.models.addresses import printable_address
 from hybrid_icfa.models.dialect import Dialect, request_body
+from hybrid_icfa.models.endpoint import Endpoint
 from hybrid_icfa.models.failures import Refusal
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.replies import read_reply
-
-if TYPE_CHECKING:  # the SDK takes half a second to import, so it waits until a model is made
-    import openai
-
-    from hybrid_icfa.models.connection import Connection
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _OUR_FIELDS = {
@@ -81,28 +73,32 @@ class OpenAIModel:
         require_count("max_retries", max_retries, at_least=0)
         self.name = name
         self.max_retries = max_retries
-        self._base_url = (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL).strip()
-        self._address = printable_address(self._base_url)
-        self._query = dict(parse_qsl(urlsplit(self._base_url).query))
-        self._api_key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
-        if not re.fullmatch(r"[ -~]*", self._api_key):
+        base_url = (base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL).strip()
+        api_key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        self._endpoint = Endpoint(printable_address(base_url), base_url, api_key, timeout)
+        if not re.fullmatch(r"[ -~]*", api_key):
             raise InputError("the API key holds a character that cannot go in an HTTP header")
-        if not self._api_key and self._base_url == _OPENAI_URL:
+        if not api_key and base_url == _OPENAI_URL:
             raise InputError(f"no server for the model {name!r}: give a base URL, or set OPENAI_API_KEY")
-        self._timeout = timeout
         self._extra_body = dict(extra_body or {})
         if clashes := _OUR_FIELDS & self._extra_body.keys():
             raise InputError(f"extra_body cannot set {min(clashes)}, which the search controls")
         self._dialect = Dialect()
         self._losses = Losses()
-        self._connections: dict[asyncio.AbstractEventLoop, Connection] = {}
         importlib.import_module("openai")  # now, and not inside a search's time budget
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_connections": {}}
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_endpoint" not in state:  # pickled by an earlier release
+            parts = (vars(self).pop(name) for name in ("_address", "_base_url", "_api_key", "_timeout"))
+            self._endpoint = Endpoint(*parts)
 
     def __repr__(self) -> str:
-        return f"OpenAIModel({self.name!r}, base_url={self._address!r})"
+        return f"OpenAIModel({self.name!r}, base_url={self._endpoint.address!r})"
+
+    @property
+    def _base_url(self) -> str:
+        return self._endpoint.base_url
 
     @property
     def can_prefill(self) -> bool:
@@ -116,9 +112,9 @@ class OpenAIModel:
         fields = self._dialect.fields(request)
         body = {"model": self.name, **request_body(request, fields, self._extra_body)}
         as_sent = replace(request, prefill=fields.get("prefill", ""))
-        with self._naming_failures(), self._noting_a_loss():
+        with self._endpoint.naming_failures(self.name), self._noting_a_loss():
             try:
-                text = await self._connection().post("/chat/completions", body)
+                text = await self._endpoint.connection().post("/chat/completions", body)
             except Refusal as refusal:
                 self._learn_from(refusal, fields, request)
                 raise
@@ -152,52 +148,35 @@ class OpenAIModel:
         if self._dialect.avoids(sent, request):
             raise DialectChanged(f"refused a field ({refusal})", status=refusal.status)
 
-    async def _served_names(self) -> list[str]:
-        with self._naming_failures():
-            listing = await self._connection().get("/models")
-            try:
-                return [str(model["id"]) for model in json.loads(listing)["data"] or ()]
-            except (ValueError, TypeError, KeyError, RecursionError):
-                raise ModelError("did not list its models; most base URLs end in /v1") from None
 
-    def _client(self) -> "openai.AsyncOpenAI":
-        """For the proxy, which relays what a `Request` cannot spell."""
-        return self._connection().sdk
+# The proxy needs the next three. They are no methods, so that users do not come to rely on them.
 
-    def _connection(self) -> "Connection":
-        loop = asyncio.get_running_loop()  # always the I/O loop, but a forked child has a new one
-        if loop not in self._connections:
-            from hybrid_icfa.models.connection import Connection
 
-            self._connections[loop] = Connection(self._base_url, self._query, self._api_key, self._timeout)
-            weakref.finalize(self, _close, self._connections[loop], loop).atexit = False
-        return self._connections[loop]
+def endpoint_of(model: OpenAIModel) -> Endpoint:
+    return model._endpoint
 
-    @contextmanager
-    def _naming_failures(self) -> Iterator[None]:
-        """Turn any failure into one line that names the server and the cause, and holds no key."""
-        from hybrid_icfa.models.connection import sdk_failures
 
-        try:
-            with sdk_failures():
-                yield
-            return
-        except Refusal as refusal:
-            error = refusal.explained(self.name)
-        except ModelError as cause:
-            error = cause
-        except UnicodeEncodeError as cause:
-            raise InputError(f"a request holds text that is not valid Unicode ({cause.reason})") from None
-        secrets = (self._api_key, urlsplit(self._base_url).password or "", *self._query.values())
-        message = without_secrets(str(error), secrets)
-        error.args = (f"{self._address} {textwrap.shorten(message[:2000], 400, placeholder=' ...')}",)
-        raise error from None  # the cause can quote the key
+def dialect_of(model: OpenAIModel) -> Dialect:
+    """What the model has learned so far."""
+    return model._dialect
+
+
+def with_extra_body(model: OpenAIModel, extra_body: Mapping[str, Any]) -> OpenAIModel:
+    """A twin that sends these fields in place of the model's. It shares the endpoint, and learns apart."""
+    twin = object.__new__(type(model))  # `copy` goes by way of pickling, which the embedded model refuses
+    vars(twin).update(vars(model), _extra_body=dict(extra_body))
+    return twin
 
 
 def served_names(base_url: str) -> list[str]:
     """The names of the models that a server offers."""
-    return run_sync(on_io_loop(OpenAIModel("(any)", base_url=base_url, timeout=30)._served_names()))
+    return run_sync(on_io_loop(_served_names(OpenAIModel("(any)", base_url=base_url, timeout=30))))
 
 
-def _close(connection: "Connection", loop: asyncio.AbstractEventLoop) -> None:
-    asyncio.run_coroutine_threadsafe(connection.close(), loop)
+async def _served_names(model: OpenAIModel) -> list[str]:
+    with model._endpoint.naming_failures(model.name):
+        listing = await model._endpoint.connection().get("/models")
+        try:
+            return [str(served["id"]) for served in json.loads(listing)["data"] or ()]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise ModelError("did not list its models; most base URLs end in /v1") from None

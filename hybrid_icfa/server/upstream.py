@@ -11,6 +11,7 @@ import openai
 from hybrid_icfa.concurrency import on_io_loop
 from hybrid_icfa.errors import DialectChanged, ModelError
 from hybrid_icfa.models import LocalModel, OpenAIModel, Reply, Request
+from hybrid_icfa.models.remote import dialect_of, endpoint_of, with_extra_body
 from hybrid_icfa.server.api_errors import DENIED
 from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.terminal import one_line
@@ -24,11 +25,12 @@ class Upstream:
     def __init__(self, model: OpenAIModel) -> None:
         self.model = model
         self.is_embedded = isinstance(model, LocalModel)
+        self._endpoint = endpoint_of(model)
         self._twin = lru_cache(_MOST_TWINS)(self._new_twin)
 
     @property
     def limit_field(self) -> str:
-        return self.model._dialect.limit_field
+        return dialect_of(self.model).limit_field
 
     def sending(self, fields: Json) -> "Upstream":
         """The same model and connections, with more fields in each request.
@@ -38,11 +40,7 @@ class Upstream:
         return self._twin(json.dumps(fields)) if fields else self
 
     def _new_twin(self, fields: str) -> "Upstream":
-        twin = object.__new__(type(self.model))
-        vars(twin).update(
-            vars(self.model), _extra_body=json.loads(fields), _connection=self.model._connection
-        )
-        return Upstream(twin)
+        return Upstream(with_extra_body(self.model, json.loads(fields)))
 
     async def complete(self, request: Request) -> Reply:
         with self._discreetly():
@@ -50,14 +48,15 @@ class Upstream:
 
     async def relay(self, body: Json, deliver: Callable[[Json], object]) -> None:
         """Post a chat request as it is. `deliver` gets the reply or each chunk, on another thread."""
-        with self._discreetly(), self.model._naming_failures():
+        with self._discreetly(), self._endpoint.naming_failures(self.model.name):
             await on_io_loop(self._relay(body | {"model": self.model.name}, deliver))
 
     async def _relay(self, body: Json, deliver: Callable[[Json], object]) -> None:
+        connection = self._endpoint.connection()
         if body.get("stream"):
-            await _relay_stream(self.model._client(), body, deliver)
+            await _relay_stream(connection.sdk, body, deliver)
         else:
-            deliver(_read(await self.model._connection().post(_PATH, body)))
+            deliver(_read(await connection.post(_PATH, body)))
 
     @contextmanager
     def _discreetly(self) -> Iterator[None]:
@@ -65,7 +64,7 @@ class Upstream:
         try:
             yield
         except ModelError as error:
-            message = str(error).replace(self.model._address, "The upstream")
+            message = str(error).replace(self._endpoint.address, "The upstream")
             if (status := error.status) in DENIED:
                 message = f"The upstream denied the proxy access; check its OPENAI_API_KEY ({status}: hidden)"
             if not isinstance(error, DialectChanged):

@@ -7,6 +7,7 @@ from typing import Any
 
 from hybrid_icfa.errors import InputError, ModelError
 from hybrid_icfa.models import Model, OpenAIModel
+from hybrid_icfa.models.remote import endpoint_of
 from hybrid_icfa.values import Usage
 
 Json = dict[str, Any]
@@ -25,13 +26,14 @@ async def connected(model: Model) -> AsyncIterator[Upstream]:
     import aiohttp
 
     server = _unwrapped(model)
-    url = server._base_url.partition("?")[0].rstrip("/") + "/chat/completions"
-    headers = {"Authorization": f"Bearer {server._api_key or 'none'}"}
+    endpoint = endpoint_of(server)
+    url = endpoint.base_url.partition("?")[0].rstrip("/") + "/chat/completions"
+    headers = {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
 
     async def post(body: Json) -> Json:
         body = server._extra_body | body | {"model": server.name}
         try:
-            async with session.post(url, params=server._query, json=body) as response:
+            async with session.post(url, params=endpoint.query, json=body) as response:
                 text = await response.text()
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Refused(502, f"no reply ({type(error).__name__})") from None
