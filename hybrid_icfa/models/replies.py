@@ -17,6 +17,9 @@ _BYTES_PER_TOKEN = 3  # on the safe side for prose, so that a guess errs towards
 _MOST_CHARACTERS_PER_TOKEN = 12
 _MOST_WORDS_PER_TOKEN = 1.25
 _SHORTEST_CUT_PROMPT = 4000  # in characters
+# A cached reply keeps why it is empty only in these words, so they are part of the cache's format.
+_REFUSED = "The model refused: "
+_FILTERED = "The server's content filter withheld a reply."
 
 
 def _or_none(value: object, validate: Callable[[object], object]) -> object:
@@ -103,6 +106,15 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
     return Reply(text, usage, cut_off, _tokens(choice.logprobs), warnings, continued)
 
 
+def refusal_in(reply: Reply) -> str | None:
+    """The model's own words, if it refused to answer."""
+    return next((w.removeprefix(_REFUSED) for w in reply.warnings if w.startswith(_REFUSED)), None)
+
+
+def is_filtered(reply: Reply) -> bool:
+    return _FILTERED in reply.warnings
+
+
 def guess_tokens(text: str) -> int:
     return 1 + len(well_formed(text).encode()) // _BYTES_PER_TOKEN
 
@@ -125,9 +137,9 @@ def _usage(reported: _Usage, prompt_guess: int, completion_guess: int) -> Usage:
 
 def _why_empty(choice: _Choice, *, thought: bool) -> str:
     if choice.message.refusal:
-        return f"The model refused: {well_formed(choice.message.refusal):.300}"
+        return f"{_REFUSED}{well_formed(choice.message.refusal):.300}"
     if choice.finish_reason == "content_filter":
-        return "The server's content filter withheld a reply."
+        return _FILTERED
     if choice.finish_reason in ("tool_calls", "function_call"):
         return "The model called a tool in place of an answer."
     if choice.finish_reason == "length":

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hybrid_icfa.models import Reply
+from hybrid_icfa.models.replies import is_filtered, refusal_in
 from hybrid_icfa.server.bodies import Json
 from hybrid_icfa.values import Result, Usage
 
 FinishReason = Literal["stop", "length", "content_filter"]
-
-# As `read_reply` words why a reply is empty.
-_REFUSED, _FILTERED = "The model refused: ", "The server's content filter"
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,9 @@ def answered(model: str, result: Result, warnings: list[str]) -> Outcome:
 
 def unanswered(model: str, last: Reply, usage: Usage, warnings: list[str]) -> Outcome:
     """Every reply was refused, filtered or empty. To OpenAI's clients that is no error, and it is billed."""
-    refusal = next((w.removeprefix(_REFUSED) for w in last.warnings if w.startswith(_REFUSED)), None)
-    is_filtered = any(warning.startswith(_FILTERED) for warning in last.warnings)
-    finish_reason: FinishReason = "content_filter" if is_filtered else "length" if last.cut_off else "stop"
+    finish_reason: FinishReason = (
+        "content_filter" if is_filtered(last) else "length" if last.cut_off else "stop"
+    )
     report: Json = {
         "passed": False,
         "answer": None,
@@ -49,7 +47,7 @@ def unanswered(model: str, last: Reply, usage: Usage, warnings: list[str]) -> Ou
         "checks": {},
         "candidates": 0,
     }
-    return Outcome(model, "", finish_reason, usage, report | _common(usage, warnings), refusal)
+    return Outcome(model, "", finish_reason, usage, report | _common(usage, warnings), refusal_in(last))
 
 
 def _common(usage: Usage, warnings: list[str]) -> Json:
