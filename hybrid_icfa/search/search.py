@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from hybrid_icfa.errors import InputError, ModelError
+from hybrid_icfa.errors import InputError, ModelError, ModelTimeout
 from hybrid_icfa.models import Model
 from hybrid_icfa.models.requester import Requester
 from hybrid_icfa.prompting.prompts import Prompts
@@ -77,4 +77,5 @@ class Search:
     def _no_candidate(self, stop_reason: StopReason) -> ModelError:
         limit = getattr(self.requester.budget, stop_reason, None)
         cause = f" within the budget ({stop_reason}: {limit:g})" if limit else ""
-        return ModelError(" ".join([f"the model gave no answer{cause}.", *self.reporter.warnings[:3]]))
+        kind = ModelTimeout if stop_reason == "seconds" else ModelError
+        return kind(" ".join([f"the model gave no answer{cause}.", *self.reporter.warnings[:3]]))
