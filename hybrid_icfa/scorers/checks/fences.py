@@ -14,16 +14,22 @@ _NOT_CODE = {"bash", "console", "output", "plaintext", "sh", "shell", "text", "t
 
 
 class Block(NamedTuple):
+    """`body` has lost the indent that it has at `span` in the text."""
+
     language: str
     body: str
+    span: tuple[int, int]
 
 
 def fenced_blocks(text: str) -> list[Block]:
-    return [Block(b["language"].lower(), textwrap.dedent(b["body"]).rstrip()) for b in _BLOCK.finditer(text)]
+    return [
+        Block(block["language"].lower(), textwrap.dedent(block["body"]).rstrip(), block.span("body"))
+        for block in _BLOCK.finditer(text)
+    ]
 
 
 def code_in(text: str) -> str:
     """The longest block, since the others tend to show its use or output. With no block, the text."""
-    blocks = fenced_blocks(text) or [Block("", text.rstrip())]
+    blocks = fenced_blocks(text) or [Block("", text.rstrip(), (0, len(text)))]
     # Of equals, the last is the model's final word.
     return max(reversed(blocks), key=lambda b: (b.language not in _NOT_CODE, len(b.body))).body + "\n"

@@ -2,24 +2,45 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from pydantic import BaseModel
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.fences import fenced_blocks
-from hybrid_icfa.scorers.checks.shapes import ModelShape, SchemaShape
-from hybrid_icfa.values import Score
+from hybrid_icfa.scorers.checks.json_offsets import place_offsets, syntax_offset
+from hybrid_icfa.scorers.checks.json_paths import Place
+from hybrid_icfa.scorers.checks.offsets import indent
+from hybrid_icfa.scorers.checks.shapes import Mismatch, ModelShape, SchemaShape, worded
+from hybrid_icfa.values import Fault, Score
 
 _OPENING = re.compile(r"[\[{]")
 _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\\n]|\\.)*+"?')
+_INDENT = re.compile(r"\n[ \t]+")
 _MOST_TRIED = 50
 _MOST_FAULTS_NAMED = 4
 _UNPARSED, _WRONG_KIND = 0.1, 0.2  # the credit for broken JSON, and for JSON of the wrong type
+
+
+class _Source(NamedTuple):
+    """What may be the JSON, and where it stands in the text."""
+
+    json: str
+    span: tuple[int, int]
+
+
+class _Attempt(NamedTuple):
+    """A verdict on one source. It has no `feedback` if it passed."""
+
+    source: _Source
+    credit: float
+    feedback: str | None = None
+    parsed: Any = None
+    mismatches: Sequence[Mismatch] = ()
 
 
 @dataclass(frozen=True)
@@ -28,15 +49,15 @@ class JsonCheck(Check):
 
     def extract(self, text: str, context: object = None) -> Any:
         """The value that passed the check, without any fence or prose: parsed JSON, or a model instance."""
-        score, source = _best(self.shape, text, context)
-        if not score.passed:
-            raise InputError(f"the text holds no JSON that fits. {score.feedback}")
-        return self.shape.load(source, context)
+        best = _best(self.shape, text, context)
+        if best.feedback:
+            raise InputError(f"the text holds no JSON that fits. {best.feedback}")
+        return best.parsed
 
     def bare(self, text: str) -> str:
         """The JSON that passed, as the model spelled it: parsing and writing it again would round numbers."""
-        score, source = _best(self.shape, text)
-        return source.strip() if score.passed else text
+        best = _best(self.shape, text)
+        return text if best.feedback else best.source.json.strip()
 
 
 @dataclass(frozen=True)
@@ -44,7 +65,10 @@ class _Fit:
     shape: ModelShape | SchemaShape
 
     def __call__(self, text: str, context: object = None) -> Score:
-        return _best(self.shape, text, context)[0]
+        best = _best(self.shape, text, context)
+        if best.feedback is None:
+            return Score(1.0, passed=True)
+        return Score(best.credit, passed=False, feedback=best.feedback, faults=_faults(best, text))
 
 
 def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | None = None) -> JsonCheck:
@@ -84,19 +108,33 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not allowed")
 
 
-def _best(shape: ModelShape | SchemaShape, text: str, context: object = None) -> tuple[Score, str]:
+def syntax_error_at(text: str, start: int, end: int) -> int | None:
+    """Where `text[start:end]` stops being JSON, if it does. Spaces do not finish what is unfinished."""
+    source = text[start:end].rstrip()
+    try:
+        parse_json(source)
+    except ValueError as error:
+        offset = syntax_offset(source, error)
+        return None if offset is None else end if offset == len(source) else start + offset
+    return None
+
+
+def _best(shape: ModelShape | SchemaShape, text: str, context: object = None) -> _Attempt:
     """Of equally good attempts, the last is the model's final word."""
-    tried = [(_score(shape, source, context), source) for source in islice(_sources(text), _MOST_TRIED)]
-    return max(reversed(tried), key=lambda attempt: attempt[0].value)
+    # The same JSON is often found twice, as a block and by its brackets, and a validator may cost money.
+    distinct: dict[str, _Source] = {}
+    for source in reversed(list(islice(_sources(text), _MOST_TRIED))):
+        distinct.setdefault(_INDENT.sub("\n", source.json.strip(" \t\r\n")), source)
+    return max((_attempt(shape, source, context) for source in distinct.values()), key=lambda a: a.credit)
 
 
-def _sources(text: str) -> Iterator[str]:
-    yield text.strip()
-    yield from (block.body for block in fenced_blocks(text))
+def _sources(text: str) -> Iterator[_Source]:
+    yield _Source(text.strip(), (indent(text), len(text)))
+    yield from (_Source(block.body, block.span) for block in fenced_blocks(text))
     yield from _bracketed(text)
 
 
-def _bracketed(text: str) -> Iterator[str]:
+def _bracketed(text: str) -> Iterator[_Source]:
     """Only the outermost spans, since a sound part of a broken value is not the answer."""
     position = 0
     while opening := _OPENING.search(text, position):
@@ -106,27 +144,39 @@ def _bracketed(text: str) -> Iterator[str]:
             if depth == 0:
                 position = token.end()
                 break
-        yield text[opening.start() : position]
+        yield _Source(text[opening.start() : position], (opening.start(), position))
 
 
-def _score(shape: ModelShape | SchemaShape, source: str, context: object) -> Score:
+def _attempt(shape: ModelShape | SchemaShape, source: _Source, context: object) -> _Attempt:
     try:
-        value = parse_json(source)
+        value = parse_json(source.json)
     except ValueError as error:
-        if not source.lstrip().startswith(("{", "[")):
-            return Score(0.0, passed=False, feedback="It must be JSON.")
-        return Score(_UNPARSED, passed=False, feedback=f"It must be valid JSON ({_syntax_fault(error)}).")
+        if not source.json.lstrip().startswith(("{", "[")):
+            return _Attempt(source, 0.0, "It must be JSON.")
+        return _Attempt(source, _UNPARSED, f"It must be valid JSON ({_syntax_fault(error)}).")
     if value == shape.schema and value:
-        return Score(
-            _UNPARSED, passed=False, feedback="It must be data that fits the schema, not the schema."
-        )
-    faults = shape.faults(source, value, context)
-    if not faults:
-        return Score(1.0, passed=True)
-    wrong_kind = any(fault.wrong_kind for fault in faults)
-    credit = _WRONG_KIND + (0 if wrong_kind else (1 - _WRONG_KIND) / (1 + len(faults)))
-    named = "; ".join(map(str, faults[:_MOST_FAULTS_NAMED]))
-    return Score(credit, passed=False, feedback=f"The JSON must avoid these errors: {named}.")
+        echo = Mismatch("It must be data that fits the schema, not the schema.", (), [Place(())], True)
+        return _Attempt(source, _UNPARSED, echo.message, mismatches=[echo])
+    parsed, mismatches = shape.validate(source.json, value, context)
+    if not mismatches:
+        return _Attempt(source, 1.0, parsed=parsed)
+    wrong_kind = any(mismatch.wrong_kind for mismatch in mismatches)
+    credit = _WRONG_KIND + (0 if wrong_kind else (1 - _WRONG_KIND) / (1 + len(mismatches)))
+    named = "; ".join(worded(each.label, each.message) for each in mismatches[:_MOST_FAULTS_NAMED])
+    return _Attempt(source, credit, f"The JSON must avoid these errors: {named}.", mismatches=mismatches)
+
+
+def _faults(failed: _Attempt, text: str) -> list[Fault]:
+    start, end = failed.source.span
+    if not failed.mismatches:
+        # With no JSON begun there is no place, since it may stand anywhere in the prose.
+        return [Fault(str(failed.feedback), at=syntax_error_at(text, start, end) if failed.credit else None)]
+    wrong = [(place, mismatch.message) for mismatch in failed.mismatches for place in mismatch.places]
+    offsets = place_offsets(text[start:end], (place for place, _ in wrong))
+    return [
+        Fault(worded(place.path, message), at=start + offsets[place], path=place.path)
+        for place, message in sorted(wrong, key=lambda each: offsets[each[0]])
+    ]
 
 
 def _syntax_fault(error: ValueError) -> str:

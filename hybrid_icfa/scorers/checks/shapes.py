@@ -3,28 +3,37 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, PydanticUserError, ValidationError
 
 from hybrid_icfa.errors import InputError
+from hybrid_icfa.scorers.checks.json_paths import Place, model_place, schema_places
 
-_LONGEST_MESSAGE = 160
+_LONGEST = 160
 
 
-@dataclass(frozen=True)
-class Fault:
-    """`wrong_kind` says that the whole value is of another type, so that none of it could be checked."""
+class Mismatch(NamedTuple):
+    """One error of a validator.
 
-    path: Iterable[str | int]
+    Attributes:
+        label: Where it is in the validator's own terms, which may name the member of a union.
+        places: Where it is in the JSON.
+        wrong_kind: The whole value is of another type, so that none of it could be checked.
+    """
+
     message: str
-    wrong_kind: bool = False
+    label: Iterable[str | int]
+    places: list[Place]
+    wrong_kind: bool
 
-    def __str__(self) -> str:
-        place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
-        told = f"{place.removeprefix('.')}: {self.message}" if place else self.message
-        half = _LONGEST_MESSAGE // 2  # a long value is quoted in the middle, and the rule comes last
-        return told if len(told) <= _LONGEST_MESSAGE else f"{told[:half]}…{told[-half:]}"
+
+def worded(path: Iterable[str | int], message: str) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    told = f"{place.removeprefix('.')}: " if place else ""
+    told += message if len(message) <= 2 * _LONGEST else message[:_LONGEST] + message[-_LONGEST:]
+    half = _LONGEST // 2  # a long value is quoted in the middle, and the rule comes last
+    return told if len(told) <= _LONGEST else f"{told[:half]}…{told[-half:]}"
 
 
 @dataclass(frozen=True)
@@ -39,18 +48,21 @@ class ModelShape:
         except (PydanticUserError, AttributeError) as error:
             raise InputError(f"{model.__name__} has no JSON schema: {error}") from None
 
-    def load(self, source: str, context: object) -> BaseModel:
-        return self.model.model_validate_json(source, context=context)
-
-    def faults(self, source: str, value: object, context: object) -> list[Fault]:
+    def validate(self, source: str, value: object, context: object) -> tuple[Any, list[Mismatch]]:
+        """The instance, or else what is wrong."""
         try:
-            self.load(source, context)
+            return self.model.model_validate_json(source, context=context), []
         except ValidationError as error:
-            return [
-                Fault(e["loc"], e["msg"], not e["loc"] and e["type"].endswith("_type"))
-                for e in error.errors()
-            ]
-        return []
+            errors = error.errors(include_url=False)
+        return None, [
+            Mismatch(
+                e["msg"],
+                e["loc"],
+                [model_place(e, value, self.model)],
+                wrong_kind=not e["loc"] and e["type"].endswith("_type"),
+            )
+            for e in errors
+        ]
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class SchemaShape:
             shape = cls(json.loads(json.dumps(dict(schema))))
             shape._dialect().check_schema(shape.schema)
         except jsonschema.SchemaError as error:
-            raise InputError(f"the JSON schema is not valid: {Fault(error.path, error.message)}") from None
+            raise InputError(f"the JSON schema is not valid: {worded(error.path, error.message)}") from None
         except RecursionError:
             raise InputError("the JSON schema is nested too deeply") from None
         except (TypeError, ValueError) as error:
@@ -73,10 +85,7 @@ class SchemaShape:
         _require_local_references(shape.schema)
         return shape
 
-    def load(self, source: str, context: object) -> Any:
-        return json.loads(source)
-
-    def faults(self, source: str, value: object, context: object) -> list[Fault]:
+    def validate(self, source: str, value: object, context: object) -> tuple[Any, list[Mismatch]]:
         from jsonschema.exceptions import best_match
         from referencing import Registry
 
@@ -84,8 +93,14 @@ class SchemaShape:
         # Given no registry, jsonschema would download what a $ref names.
         validator = dialect(self.schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
         errors = [best_match([error]) for error in validator.iter_errors(value)]
-        return [
-            Fault(e.absolute_path, e.message, not e.absolute_path and e.validator == "type") for e in errors
+        return value, [
+            Mismatch(
+                e.message,
+                e.absolute_path,
+                schema_places(e),
+                wrong_kind=not e.absolute_path and e.validator == "type",
+            )
+            for e in errors
         ]
 
     def _dialect(self) -> Any:
