@@ -1,7 +1,7 @@
 import pytest
 
 from hybrid_icfa import InputError, Score, scorers
-from hybrid_icfa.scorers.checks.lengths import count_sentences
+from hybrid_icfa.scorers.checks.lengths import sentence_starts
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_credit_falls_with_the_distance_from_either_limit():
     ],
 )
 def test_sentences(text, count):
-    assert count_sentences(text) == count
+    assert len(sentence_starts(text)) == count
 
 
 @pytest.mark.parametrize(

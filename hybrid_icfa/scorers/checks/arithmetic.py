@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.expressions import Amount, evaluate
-from hybrid_icfa.values import Score
+from hybrid_icfa.scorers.checks.verdicts import MOST_FAULTS
+from hybrid_icfa.values import Fault, Score
 
 _LONGEST_SIDE = 200
 _MOST_NAMED = 3
 _FLOAT_NOISE = Fraction(1, 10**14)  # a calculator's 0.30000000000000004
 _ANNOTATION = re.compile(r"<<([^<>\n]*)>>")  # GSM8K's calculator notes, which models have learned
+_SIGN = re.compile(rf"=(?:[ \t]|{_ANNOTATION.pattern})*+")  # and all up to the result
+_NOTE_OR_SIGN = re.compile(rf"{_ANNOTATION.pattern}|(?P<sign>{_SIGN.pattern})")
 _SPELLINGS = [
     (re.compile(pattern), plain)
     for pattern, plain in [
@@ -59,24 +62,51 @@ def arithmetic() -> Check:
 
 
 def _soundness(text: str) -> Score:
-    claims = dict.fromkeys(_claims(text))
-    wrong = [claim for claim in claims if not _holds(claim)]
+    claims: dict[_Claim, int] = {}
+    for claim, at in _claims(text):
+        claims[claim] = min(at, claims.get(claim, at))
+    wrong = {
+        claim: f"{claim.sum.text} is {_shown(claim.sum.value)}, not {claim.stated.text}"
+        for claim in claims
+        if not _holds(claim)
+    }
     if not wrong:
         return Score(1.0, passed=True)
-    slips = [f"{c.sum.text} is {_shown(c.sum.value)}, not {c.stated.text}" for c in wrong[:_MOST_NAMED]]
-    feedback = f"Mind the arithmetic: {'; '.join(slips)}."
-    return Score(1 - len(wrong) / len(claims), passed=False, feedback=feedback)
+    first = sorted(wrong, key=claims.__getitem__)[:MOST_FAULTS]
+    faults = [Fault(f"{wrong[claim]}.", at=claims[claim]) for claim in first]
+    feedback = f"Mind the arithmetic: {'; '.join(islice(wrong.values(), _MOST_NAMED))}."
+    return Score(1 - len(wrong) / len(claims), passed=False, feedback=feedback, faults=faults)
 
 
-def _claims(text: str) -> Iterator[_Claim]:
-    """A model that is stuck repeats itself, so each line and equation is read once."""
-    for line in dict.fromkeys([*_ANNOTATION.sub("", text).splitlines(), *_ANNOTATION.findall(text)]):
-        for spelling, plain in _SPELLINGS:
+def _claims(text: str) -> Iterator[tuple[_Claim, int]]:
+    """Each with the offset of its result. A model that is stuck repeats itself, so repeats are read once."""
+    for line, results in _lines(text).items():
+        for spelling, plain in _SPELLINGS:  # none adds or drops an "="
             line = spelling.sub(plain, line)
-        for before, after in dict.fromkeys(pairwise(line.split("="))):
+        equations: dict[tuple[str, str], int] = {}
+        for sides, at in zip(pairwise(line.split("=")), results, strict=True):
+            equations.setdefault(sides, at)
+        for (before, after), at in equations.items():
             left, right = _sum_ending(before), _result_starting(after)
             if left and right and left.is_sum and not _MARKUP.fullmatch(left.text):
-                yield _Claim(left, right)
+                yield _Claim(left, right), at
+
+
+def _lines(text: str) -> dict[str, list[int]]:
+    """Each line and calculator note that has an "=", and where in the text its results first stand."""
+    results = (found.end() for found in _NOTE_OR_SIGN.finditer(text) if found["sign"])
+    plain = [
+        (line, list(islice(results, line.count("=")))) for line in _ANNOTATION.sub("", text).splitlines()
+    ]
+    notes = [
+        (note[1], [sign.end() for sign in _SIGN.finditer(text, *note.span(1))])
+        for note in _ANNOTATION.finditer(text)
+    ]
+    lines: dict[str, list[int]] = {}
+    for line, offsets in plain + notes:
+        if offsets:
+            lines[line] = min(offsets, lines.get(line, offsets))
+    return lines
 
 
 def _sum_ending(text: str) -> Amount | None:

@@ -12,6 +12,7 @@ from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.fences import code_in
 from hybrid_icfa.scorers.checks.processes import Finished, free_core, run_limited
 from hybrid_icfa.scorers.checks.reports import credit_in, gist_of
+from hybrid_icfa.scorers.checks.verdicts import failure
 from hybrid_icfa.values import Score
 
 AnyPath = str | os.PathLike[str]
@@ -71,11 +72,12 @@ class _Run:
             case 0:
                 return Score(1.0, passed=True)
             case "time":
-                return Score(0.0, passed=False, feedback=f"It must finish within {self.seconds:g} seconds.")
+                return failure(0.0, f"It must finish within {self.seconds:g} seconds.")
             case "output":
-                return Score(0.0, passed=False, feedback="It must not print without end.")
+                return failure(0.0, "It must not print without end.")
         report = gist_of(ended.output) or f"exit code {ended.status}"
-        return Score(credit_in(ended.output), passed=False, feedback=f"It must not fail like this:\n{report}")
+        # A line that the output names is where the program noticed, which need not be where the text erred.
+        return failure(credit_in(ended.output), f"It must not fail like this:\n{report}")
 
 
 def command(

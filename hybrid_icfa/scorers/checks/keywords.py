@@ -6,8 +6,10 @@ from functools import partial
 
 from hybrid_icfa.errors import InputError, is_listing
 from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.offsets import before_folding
+from hybrid_icfa.scorers.checks.verdicts import MOST_FAULTS, failure
 from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
-from hybrid_icfa.values import Score
+from hybrid_icfa.values import Fault, Score
 
 _USE_ALL, _USE_ALSO = "Use all of these words:", "It must also use:"
 # Small models repeat their instructions, and ours name the very words that the check looks for.
@@ -27,8 +29,9 @@ def keywords(words: Iterable[str]) -> Check:
 def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
     searched = _ECHO.sub("", folded(text))
     missing = [word for word, pattern in patterns.items() if not pattern.search(searched)]
-    feedback = f"{_USE_ALSO} {', '.join(missing)}." if missing else None
-    return Score(1 - len(missing) / len(patterns), passed=not missing, feedback=feedback)
+    if not missing:
+        return Score(1.0, passed=True)
+    return failure(1 - len(missing) / len(patterns), f"{_USE_ALSO} {', '.join(missing)}.", missing=missing)
 
 
 def forbidden(words: Iterable[str]) -> Check:
@@ -40,9 +43,14 @@ def forbidden(words: Iterable[str]) -> Check:
 
 def _absence(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
     searched = folded(text)
-    uses = [use for pattern in patterns.values() for use in pattern.findall(searched)]
-    feedback = f"It must not use: {', '.join(dict.fromkeys(uses))}." if uses else None
-    return Score(1 / (1 + len(uses)), passed=not uses, feedback=feedback)
+    uses = [use for pattern in patterns.values() for use in pattern.finditer(searched)]
+    if not uses:
+        return Score(1.0, passed=True)
+    first = sorted(uses, key=re.Match.start)[:MOST_FAULTS]
+    starts = before_folding(text, folded, [use.start() for use in first])
+    faults = [Fault(f"It must not use: {use[0]}.", at=at) for use, at in zip(first, starts, strict=True)]
+    feedback = f"It must not use: {', '.join(dict.fromkeys(use[0] for use in uses))}."
+    return Score(1 / (1 + len(uses)), passed=False, feedback=feedback, faults=faults)
 
 
 def _patterns(name: str, words: Iterable[str]) -> dict[str, re.Pattern[str]]:

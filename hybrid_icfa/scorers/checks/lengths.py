@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from hybrid_icfa.errors import InputError, require_count
 from hybrid_icfa.scorers.checks import Check
-from hybrid_icfa.scorers.checks.words import count_words
+from hybrid_icfa.scorers.checks.offsets import piece_starts
+from hybrid_icfa.scorers.checks.verdicts import failure
+from hybrid_icfa.scorers.checks.words import word_starts
 from hybrid_icfa.values import Score
 
 Unit = Literal["characters", "words", "sentences", "lines", "paragraphs"]
@@ -38,29 +40,34 @@ class Bounds:
             return f"at least {self.low}"
         return f"{self.low} to {self.high}" if self.low else f"at most {self.high}"
 
-    def score(self, count: int, things: str) -> Score:
+    def score(self, text: str, starts: Sequence[int], things: str) -> Score:
+        """`starts` says where in the text each thing starts. With too few, it goes wrong by ending."""
+        count = len(starts)
         if self.low <= count <= self.high:
             return Score(1.0, passed=True)
-        credit = count / self.low if count < self.low else (self.high + 1) / (count + 1)
-        return Score(credit, passed=False, feedback=f"It must have {self} {things}, not {count}.")
+        feedback = f"It must have {self} {things}, not {count}."
+        if count < self.low:
+            return failure(count / self.low, feedback, at=len(text))
+        return failure((self.high + 1) / (count + 1), feedback, at=starts[int(self.high)])
 
 
-def count_sentences(text: str) -> int:
+def sentence_starts(text: str) -> list[int]:
     """Sentences end at their punctuation, so a heading or an unpunctuated line joins the next one."""
-    pieces = _SENTENCE_END.split(_STOPS_THAT_END_NOTHING.sub("x", text))
-    return sum(any(map(str.isalnum, piece)) for piece in pieces)
+    masked = _STOPS_THAT_END_NOTHING.sub(lambda stop: "x" * len(stop[0]), text)
+    pieces = _SENTENCE_END.split(masked)
+    return piece_starts((piece.lstrip() for piece in pieces if any(map(str.isalnum, piece))), masked)
 
 
 def paragraphs(text: str) -> list[str]:
     return [paragraph.strip() for paragraph in re.split(r"\n\s*\n", text) if paragraph.strip()]
 
 
-_COUNTERS: dict[str, Callable[[str], int]] = {
-    "characters": len,
-    "words": count_words,
-    "sentences": count_sentences,
-    "lines": lambda text: sum(bool(line.strip()) for line in text.splitlines()),
-    "paragraphs": lambda text: len(paragraphs(text)),
+_STARTS: dict[str, Callable[[str], Sequence[int]]] = {
+    "characters": lambda text: range(len(text)),
+    "words": word_starts,
+    "sentences": sentence_starts,
+    "lines": lambda text: piece_starts(filter(None, map(str.strip, text.splitlines())), text),
+    "paragraphs": lambda text: piece_starts(paragraphs(text), text),
 }
 
 
@@ -70,13 +77,13 @@ class _Length:
     unit: Unit
 
     def __call__(self, text: str) -> Score:
-        return self.bounds.score(_COUNTERS[self.unit](text), self.unit)
+        return self.bounds.score(text, _STARTS[self.unit](text), self.unit)
 
 
 def length(*, at_least: int | None = None, at_most: int | None = None, unit: Unit = "words") -> Check:
     """Passes with a count of `unit` within the limits. The value falls with the distance from them."""
-    if unit not in tuple(_COUNTERS):
-        raise InputError(f"length counts {', '.join(_COUNTERS)}; not {unit!r}")
+    if unit not in tuple(_STARTS):
+        raise InputError(f"length counts {', '.join(_STARTS)}; not {unit!r}")
     if at_least is None and at_most is None:
         raise InputError("length needs at_least, at_most or both")
     if at_least is not None:
@@ -96,9 +103,8 @@ def max_words(n: int) -> Check:
 
 
 def _brevity(most: int, text: str) -> Score:
-    count = count_words(text)
+    starts = word_starts(text)
+    count = len(starts)
     if count <= most:
         return Score(1.0, passed=True)
-    return Score(
-        most / count, passed=False, feedback=f"It must be shorter: at most {most} words, not {count}."
-    )
+    return failure(most / count, f"It must be shorter: at most {most} words, not {count}.", at=starts[most])

@@ -7,9 +7,12 @@ from functools import partial
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.offsets import before_removal
+from hybrid_icfa.scorers.checks.verdicts import failure
 from hybrid_icfa.values import Score
 
 _MOST_OPENINGS = 200
+_ANCHOR = re.compile(r"(?:\(\?[a-z]+\))*(\^|\\A)")
 
 
 def regex(pattern: str | re.Pattern[str], requirement: str | None = None) -> Check:
@@ -45,6 +48,14 @@ def _match(pattern: re.Pattern[str], openings: Sequence[re.Pattern[str]], demand
     unechoed = text.replace(demand, "")  # the demand may well hold an example that matches
     if pattern.search(text) and pattern.search(unechoed):
         return Score(1.0, passed=True)
-    found = (opening for opening in openings if (match := opening.search(unechoed)) and match[0])
-    reached = next((len(opening.pattern) for opening in found), 0)
-    return Score(reached / len(pattern.pattern), passed=False, feedback=demand)
+    found = next((match for opening in openings if (match := opening.search(unechoed)) and match[0]), None)
+    credit = len(found.re.pattern) / len(pattern.pattern) if found else 0.0
+    if not _is_anchored(pattern) or (found and found.start()):
+        return failure(credit, demand)  # it could match anywhere, so no one place is to blame
+    echoes = re.finditer(re.escape(demand), text) if unechoed != text else ()
+    return failure(credit, demand, at=before_removal(echoes, found.end()) if found else 0)
+
+
+def _is_anchored(pattern: re.Pattern[str]) -> bool:
+    anchor = _ANCHOR.match(pattern.pattern)
+    return anchor is not None and not (anchor[1] == "^" and pattern.flags & re.MULTILINE)

@@ -5,10 +5,12 @@ import re
 import unicodedata
 
 from hybrid_icfa.errors import InputError
+from hybrid_icfa.scorers.checks.offsets import match_starts
 
 # Scripts that are written without spaces have no word boundary to ask for.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^\W_{_UNSPACED}]"
+_WORD = re.compile(r"(?<![^\s—])(?:[^\w\s—]|_)*+\w[^\s—]*+")
 _LONGEST_KEYWORD = 1000
 _PLURALS_NOT_IN_DICTIONARY = {"person": "people", "ox": "oxen", "penny": "pence"}
 
@@ -17,9 +19,9 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
 
 
-def count_words(text: str) -> int:
-    """Runs between spaces or em dashes that hold a letter or digit, so a lone bullet is no word."""
-    return sum(any(map(str.isalnum, run)) for run in text.replace("—", " ").split())
+def word_starts(text: str) -> list[int]:
+    """Words are runs between spaces or em dashes that hold a letter or digit, so a lone bullet is none."""
+    return match_starts(_WORD, text)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -28,11 +30,14 @@ def keyword_pattern(keyword: str) -> re.Pattern[str]:
     if len(keyword) > _LONGEST_KEYWORD:
         raise InputError(f"a keyword may have {_LONGEST_KEYWORD:,} characters, unlike {keyword!r:.40}...")
     keyword = folded(keyword)
-    words = re.split(r"\s+|(?<=\w)-(?=\w)", keyword)
-    phrase = r"[\s-]+".join(f"(?:{'|'.join(map(re.escape, sorted(_forms(word))))})" for word in words)
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, keyword) else ""
+    first, *others = (sorted(_forms(word)) for word in re.split(r"\s+|(?<=\w)-(?=\w)", keyword))
+    # Looking behind only after the first letter lets the search skip to that letter, which is much faster.
+    before = f"(?<!{_LETTER}.)" if re.match(_LETTER, keyword) else ""
+    words = [[re.escape(form[:1]) + before + re.escape(form[1:]) for form in first]]
+    words += [list(map(re.escape, forms)) for forms in others]
+    phrase = r"[\s-]+".join(f"(?:{'|'.join(forms)})" for forms in words)
     after = rf"(?!{_LETTER}|'t\b)" if re.match(_LETTER, keyword[-1]) else ""  # "won't" holds no "won"
-    return re.compile(before + phrase + after)
+    return re.compile(phrase + after)
 
 
 def _forms(word: str) -> set[str]:

@@ -3,67 +3,74 @@
 import re
 from os.path import commonprefix
 
-from hybrid_icfa.scorers.checks.json_schema import parse_json
+from hybrid_icfa.scorers.checks.json_schema import parse_json, syntax_error_at
 from hybrid_icfa.scorers.checks.lengths import Bounds, paragraphs
+from hybrid_icfa.scorers.checks.offsets import before_lowering, indent, match_starts, piece_starts
 from hybrid_icfa.scorers.ifeval.verdicts import all_of, share
 from hybrid_icfa.values import Score
 
 _OPTIONS = ("My answer is yes.", "My answer is no.", "My answer is maybe.")
 _BULLET = re.compile(r"^[ \t]*[*+-][ \t](?![ \t*-]*$)", re.MULTILINE)  # "* * *" is a rule
+_OPENING_FENCE = re.compile(r"\s*(?:```(?:json)?\s*)?", re.IGNORECASE)
 _HIGHLIGHT = re.compile(r"\*[^\s*][^*\n]*+\*")
 
 
 def number_paragraphs(text: str, *, num_paragraphs: int) -> Score:
-    parts = _parts(text, "***")
-    counted = _exactly(num_paragraphs).score(len(parts), "paragraphs with *** between them")
-    filled = share(sum(map(bool, parts)) / len(parts), "No paragraph may be empty.")
+    parts, starts = _parts(text, "***")
+    counted = _exactly(num_paragraphs).score(text, starts, "paragraphs with *** between them")
+    at = starts[parts.index("")] if "" in parts else None
+    filled = share(sum(map(bool, parts)) / len(parts), "No paragraph may be empty.", at=at)
     return filled if counted.passed else counted
 
 
 def nth_paragraph_first_word(text: str, *, num_paragraphs: int, nth_paragraph: int, first_word: str) -> Score:
     parts = paragraphs(text)
     nth = "".join(parts[nth_paragraph - 1 : nth_paragraph])
-    starts = re.match(rf"[\W_]*{re.escape(first_word)}(?![^\W_])", nth, re.IGNORECASE)
+    opens = re.match(rf"[\W_]*{re.escape(first_word)}(?![^\W_])", nth, re.IGNORECASE)
+    starts = piece_starts(parts, text)
+    at = starts[nth_paragraph - 1] if nth else len(text)
     return all_of(
-        _exactly(num_paragraphs).score(len(parts), "paragraphs with a blank line between them"),
-        share(bool(starts), f'Paragraph {nth_paragraph} must start with the word "{first_word}".'),
+        _exactly(num_paragraphs).score(text, starts, "paragraphs with a blank line between them"),
+        share(bool(opens), f'Paragraph {nth_paragraph} must start with the word "{first_word}".', at=at),
     )
 
 
 def number_placeholders(text: str, *, num_placeholders: int) -> Score:
-    count = len(re.findall(r"\[[^\[\]\n]+\]", text))
-    return Bounds(num_placeholders).score(count, "placeholders in square brackets")
+    starts = match_starts(r"\[[^\[\]\n]+\]", text)
+    return Bounds(num_placeholders).score(text, starts, "placeholders in square brackets")
 
 
 def postscript(text: str, *, postscript_marker: str) -> Score:
     marker = r"\. ?".join(map(re.escape, postscript_marker.strip().rstrip(".").split(".")))
     found = re.search(rf"(?<![^\W_])(?<!\b\w\.){marker}(?![^\W_])\W*\w", text, re.IGNORECASE)
-    return share(bool(found), f"It must end with a postscript that starts with {postscript_marker}")
+    return share(
+        bool(found), f"It must end with a postscript that starts with {postscript_marker}", at=len(text)
+    )
 
 
 def number_bullet_lists(text: str, *, num_bullets: int) -> Score:
-    count = len(_BULLET.findall(text))
-    return _exactly(num_bullets).score(count, 'bullet points, each a line that starts with "* "')
+    starts = match_starts(_BULLET, text)
+    return _exactly(num_bullets).score(text, starts, 'bullet points, each a line that starts with "* "')
 
 
 def constrained_response(text: str) -> Score:
-    chosen = sum(option in text for option in _OPTIONS)
+    chosen = sorted(text.index(option) for option in _OPTIONS if option in text)
     nearly = "my answer is" in text.lower()
-    listed = " / ".join(_OPTIONS)
-    return share(1 if chosen == 1 else nearly / 2, f"It must contain exactly one of these: {listed}")
+    demand = f"It must contain exactly one of these: {' / '.join(_OPTIONS)}"
+    return share(1 if len(chosen) == 1 else nearly / 2, demand, at=chosen[1] if chosen[1:] else None)
 
 
 def number_highlighted_sections(text: str, *, num_highlights: int) -> Score:
-    return Bounds(num_highlights).score(len(_HIGHLIGHT.findall(text)), "parts highlighted between asterisks")
+    starts = match_starts(_HIGHLIGHT, text)
+    return Bounds(num_highlights).score(text, starts, "parts highlighted between asterisks")
 
 
 def multiple_sections(text: str, *, section_spliter: str, num_sections: int) -> Score:
     """The misspelt name is the data's."""
     marker = section_spliter.strip()
-    numbers = set(re.findall(rf"{re.escape(marker)} ?(\d+)", text))
-    return Bounds(num_sections).score(
-        len(numbers), f'numbered sections, each headed "{marker}" and its number'
-    )
+    starts = {head[1]: head.start() for head in re.finditer(rf"{re.escape(marker)} ?(\d+)", text)}
+    things = f'numbered sections, each headed "{marker}" and its number'
+    return Bounds(num_sections).score(text, sorted(starts.values()), things)
 
 
 def json_format(text: str) -> Score:
@@ -72,8 +79,14 @@ def json_format(text: str) -> Score:
     try:
         parse_json(source)
     except ValueError:
-        return share(source.startswith(("{", "[")) / 2, "All of it must be valid JSON, with no other text.")
+        demand = "All of it must be valid JSON, with no other text."
+        return share(source.startswith(("{", "[")) / 2, demand, at=_json_error_at(text, bool(fenced)))
     return Score(1.0, passed=True)
+
+
+def _json_error_at(text: str, is_fenced: bool) -> int | None:
+    start = _OPENING_FENCE.match(text).end()  # type: ignore[union-attr]
+    return syntax_error_at(text, start, text.rindex("```") if is_fenced else len(text))
 
 
 def title(text: str) -> Score:
@@ -82,41 +95,66 @@ def title(text: str) -> Score:
 
 
 def two_responses(text: str) -> Score:
-    parts = _parts(text, "******")
-    counted = _exactly(2).score(len(parts), "responses with ****** between them")
-    return share(len(set(parts) - {""}) / 2, "The two responses must differ.") if counted.passed else counted
+    parts, starts = _parts(text, "******")
+    counted = _exactly(2).score(text, starts, "responses with ****** between them")
+    if not counted.passed:
+        return counted
+    return share(
+        len(set(parts) - {""}) / 2, "The two responses must differ.", at=starts[1 if parts[0] else 0]
+    )
 
 
 def repeat_prompt(text: str, *, prompt_to_repeat: str) -> Score:
     """Case is free, since another instruction may dictate it."""
     request, reply = _loosely(prompt_to_repeat), _loosely(text)
-    repeated = len(commonprefix([request, reply])) / len(request)  # noqa: RUF071
-    if repeated < 1:
-        return share(repeated * 0.9, f"It must start with these very words: {prompt_to_repeat.strip()}")
-    return share(1 if len(reply) > len(request) else 0.9, "After repeating the request, it must answer it.")
+    repeated = len(commonprefix([request, reply]))  # noqa: RUF071
+    if repeated < len(request):
+        demand = f"It must start with these very words: {prompt_to_repeat.strip()}"
+        return share(repeated / len(request) * 0.9, demand, at=_before_loosening(text, reply, repeated))
+    answers = len(reply) > len(request)
+    return share(1 if answers else 0.9, "After repeating the request, it must answer it.", at=len(text))
 
 
 def end_checker(text: str, *, end_phrase: str) -> Score:
     """A closing quotation mark may follow, since another instruction may demand one."""
     phrase, reply = _loosely(end_phrase), _loosely(text)
-    ends = reply.endswith((phrase, f'{phrase}"'))
-    return share(1 if ends else (phrase in reply) / 2, f"Its very last words must be: {end_phrase.strip()}")
+    if reply.endswith((phrase, f'{phrase}"')):
+        return Score(1.0, passed=True)
+    at = _before_loosening(text, reply, reply.rindex(phrase) + len(phrase)) if phrase in reply else len(text)
+    return share((phrase in reply) / 2, f"Its very last words must be: {end_phrase.strip()}", at=at)
 
 
 def quotation(text: str) -> Score:
     reply = text.strip()
     marks = reply.startswith('"') + reply[1:].endswith('"')
-    return share(marks / 2, 'It must start and end with a double quotation mark (").')
+    at = len(text) if reply.startswith('"') else indent(text)
+    return share(marks / 2, 'It must start and end with a double quotation mark (").', at=at)
 
 
 def _exactly(count: int) -> Bounds:
     return Bounds(count, count)
 
 
-def _parts(text: str, divider: str) -> list[str]:
-    """A divider at the very start or end divides nothing."""
-    return [part.strip() for part in text.strip().removeprefix(divider).removesuffix(divider).split(divider)]
+def _parts(text: str, divider: str) -> tuple[list[str], list[int]]:
+    """The parts, and where each starts. A divider at the very start or end divides nothing."""
+    rest = text.strip().removeprefix(divider)
+    start, starts = len(text.rstrip()) - len(rest), []
+    pieces = rest.removesuffix(divider).split(divider)
+    for piece in pieces:
+        starts.append(start + indent(piece))
+        start += len(piece) + len(divider)
+    return [piece.strip() for piece in pieces], starts
 
 
 def _loosely(text: str) -> str:
     return " ".join(text.lower().split())
+
+
+def _before_loosening(text: str, loose: str, offset: int) -> int:
+    """The offset in the text of one in `loose`, which `_loosely` made of it."""
+    if offset == len(loose):
+        return len(text)
+    lowered = text.lower()
+    from_the_word_on = lowered.split(maxsplit=loose.count(" ", 0, offset))[-1]
+    at = len(lowered) - len(from_the_word_on) + offset - (loose.rfind(" ", 0, offset) + 1)
+    return before_lowering(text, at)

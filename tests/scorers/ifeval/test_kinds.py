@@ -64,7 +64,9 @@ def test_each_kind_passes_what_follows_it_and_ranks_the_rest(kind):
     arguments, (good, *bad) = CASES[kind.partition(":")[2]]
     check = instruction(kind, **arguments, unused=None)
     assert check(good) == Score(1.0, passed=True)
+    assert not check(good).faults
     scores = [check(text) for text in bad]
+    assert all(score.faults for score in scores)
     assert all(score.passed is False and score.feedback and 0 <= score.value < 1 for score in scores)
     values = [score.value for score in scores]
     assert values == sorted(set(values), reverse=True)
