@@ -2,14 +2,16 @@
 
 import re
 from functools import partial
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.evaluation.tasks.checking import checked_problem, task_check, verdict
-from hybrid_icfa.evaluation.tasks.guards import final_part
+from hybrid_icfa.evaluation.tasks.guards import final_excerpt
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
+from hybrid_icfa.scorers.checks.offsets import before_lowering, before_removal
 from hybrid_icfa.values import Score
 
 # What each block rests on: another block, the table or the hand.
@@ -20,7 +22,7 @@ _BLOCKS = {"a": "red", "b": "blue", "c": "orange"}  # PlanBench's gold plans use
 _BLOCK = re.compile(rf"\b(?:{'|'.join(_BLOCKS.values())})\b")
 _FACT = re.compile(r"the (\w+) block is on (?:top of )?the (\w+)")
 _VERB = re.compile(r"\b(pick[- ]?up|put[- ]?down|put(?= (?:\w+ ){1,3}down)|unstack|stack)\b")
-_STEP_BREAK = re.compile(r"[\n;,.]|\b(?:then|and)\b")
+_STEP_BREAK = re.compile(r"([\n;,.]|\b(?:then|and)\b)")
 _ASIDE = re.compile(r"(?<=\w) \((?!pick|put|unstack|stack)[^()\n]*\)")
 
 
@@ -41,19 +43,29 @@ class Stacking(NamedTuple):
 
 
 def read_plan(text: str) -> list[Action]:
-    plan: list[Action] = []
-    for step in _STEP_BREAK.split(_ASIDE.sub("", final_part(text).lower())):
+    return [action for action, _ in _read_steps(final_excerpt(text).text)]
+
+
+def _read_steps(answer: str) -> list[tuple[Action, int]]:
+    """Each action, and the offset of its verb in the answer as it is in lower case and without asides."""
+    plan: list[tuple[Action, int]] = []
+    pieces = _STEP_BREAK.split(_ASIDE.sub("", answer.lower()))
+    for step, start in islice(zip(pieces, accumulate(map(len, pieces), initial=0), strict=False), 0, None, 2):
         if not (verb := _VERB.search(step)):
             continue
         blocks = _BLOCK.findall(step, verb.end())
         if plan and re.match(r" it\b", step[verb.end() :]):
-            blocks.insert(0, plan[-1].block)
+            blocks.insert(0, plan[-1][0].block)
         if blocks:
             name = {"pic": "pick up", "put": "put down"}.get(verb[0][:3], verb[0])
             if name == "stack" and re.search(r"\b(?:under|below|beneath)\b", step):
                 blocks.reverse()
-            plan.append(Action(name, *blocks[:2]))
+            plan.append((Action(name, *blocks[:2]), start + verb.start()))
     return plan
+
+
+def _as_written(answer: str, offset: int) -> int:
+    return before_lowering(answer, before_removal(_ASIDE.finditer(answer.lower()), offset))
 
 
 def _fault(layout: Layout, action: Action) -> str | None:
@@ -74,13 +86,15 @@ def _fault(layout: Layout, action: Action) -> str | None:
 
 
 def _score(start: Layout, goal: Layout, text: str) -> Score:
-    plan, layout = read_plan(text), dict(start)
+    answer = final_excerpt(text)
+    plan, layout = _read_steps(answer.text), dict(start)
     if not plan:
         return verdict("It must end with a plan, one action on each line.")
     seen = {tuple(layout.values())}
-    for action in plan:
+    for action, offset in plan:
         if fault := _fault(layout, action):
-            return verdict(f'To "{action}", {fault}.', _progress(layout, goal, len(seen) - 1) / 2)
+            at = answer.start + _as_written(answer.text, offset)
+            return verdict(f'To "{action}", {fault}.', _progress(layout, goal, len(seen) - 1) / 2, at=at)
         layout[action.block] = action.other if action.verb in ("stack", "put down") else "hand"
         seen.add(tuple(layout.values()))
     unmet = ", ".join(f"{block} on {below}" for block, below in goal.items() if layout[block] != below)

@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.tasks.guards import prose
+from hybrid_icfa.evaluation.tasks.guards import prose_excerpt
 from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.verdicts import failure, relocated
 from hybrid_icfa.values import Score
 
 
-def verdict(fault: str | None, credit: float = 0.0) -> Score:
+def verdict(fault: str | None, credit: float = 0.0, *, at: int | None = None) -> Score:
     """A pass if there is no fault, else a failure that is worth `credit`."""
-    return Score(1.0, passed=True) if fault is None else Score(credit, passed=False, feedback=fault)
+    return Score(1.0, passed=True) if fault is None else failure(credit, fault, at=at)
 
 
 def task_check(name: str, score: Callable[[str], Score]) -> Check:
@@ -21,7 +22,12 @@ def task_check(name: str, score: Callable[[str], Score]) -> Check:
 
 def on_prose(check: Check) -> Check:
     """The same check, blind to reasoning and lead-ins."""
-    return replace(check, requirement="", score=lambda text: check(prose(text)))
+    return replace(check, requirement="", score=lambda text: _score_prose(check, text))
+
+
+def _score_prose(check: Check, text: str) -> Score:
+    prose, start = prose_excerpt(text)
+    return relocated(check(prose), lambda at: start + at)
 
 
 def passes_all(checks: Iterable[Check], text: str) -> bool:

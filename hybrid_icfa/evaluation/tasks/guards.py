@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from difflib import Match, SequenceMatcher
 from itertools import groupby
+from typing import NamedTuple
 
 from hybrid_icfa.models.protocol import without_thinking
 from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
@@ -27,10 +28,30 @@ _BETWEEN_ITEMS = re.compile(
 _QUOTED = re.compile(r"""["“'‘`]\0[,.]?["”'’`]""")  # noqa: RUF001
 
 
-def final_part(text: str) -> str:
+class Excerpt(NamedTuple):
+    """A part of a reply, and the offset at which it starts there."""
+
+    text: str
+    start: int
+
+    def cut(self, start: int, end: int, margin: str) -> "Excerpt":
+        """The part from `start` to `end`, without the characters of `margin` around it."""
+        rest = self.text[start:end].lstrip(margin)
+        return Excerpt(rest.rstrip(margin), self.start + end - len(rest))
+
+
+def final_excerpt(text: str) -> Excerpt:
     """What follows the last "Answer:", or the whole reply if there is none."""
-    parts = (part.strip("*_ \t\r\n") for part in reversed(_LABEL.split(without_thinking(text))))
-    return next(filter(None, parts), "")
+    answer = without_thinking(text)
+    whole = Excerpt(answer, len(text.rstrip()) - len(answer))
+    edges = [0, *(edge for label in _LABEL.finditer(answer) for edge in label.span()), len(answer)]
+    spans = zip(edges[-2::-2], edges[::-2], strict=True)
+    parts = (whole.cut(start, end, "*_ \t\r\n") for start, end in spans)
+    return next((part for part in parts if part.text), Excerpt("", len(text)))
+
+
+def final_part(text: str) -> str:
+    return final_excerpt(text).text
 
 
 def likeliest_lines(text: str) -> list[str]:
@@ -39,9 +60,15 @@ def likeliest_lines(text: str) -> list[str]:
     return lines if _LABEL.search(without_thinking(text)) else lines[::-1]
 
 
-def prose(text: str) -> str:
+def prose_excerpt(text: str) -> Excerpt:
     """The final part without a lead-in such as "Here is a sentence with dog and park:"."""
-    return _LEAD_IN.sub("", final_part(text)).strip("*_> \t\r\n")
+    final = final_excerpt(text)
+    lead_in = _LEAD_IN.match(final.text)
+    return final.cut(lead_in.end() if lead_in else 0, len(final.text), "*_> \t\r\n")
+
+
+def prose(text: str) -> str:
+    return prose_excerpt(text).text
 
 
 def is_echo(prompt: str, text: str) -> bool:

@@ -6,31 +6,40 @@ from itertools import groupby
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.evaluation.tasks.checking import checked_problem, task_check, verdict
-from hybrid_icfa.evaluation.tasks.guards import final_part
+from hybrid_icfa.evaluation.tasks.guards import final_excerpt
 from hybrid_icfa.evaluation.tasks.houses import ROOMS, House, draw_house, shortest_route
 from hybrid_icfa.evaluation.tasks.kinds import Generated, render
 from hybrid_icfa.evaluation.tasks.lists import lists_in, mentions
 from hybrid_icfa.values import Score
 
 
-def read_route(text: str, start: str, goal: str) -> list[str]:
+def _read_moves(text: str, start: str, goal: str) -> list[tuple[str, int]]:
     """The last list that leads from start to goal, else the rooms as they are mentioned.
 
-    The first room may go unsaid, and a room may be named both on arriving and on leaving.
+    Each room after the first comes with its offset. The first may go unsaid, and a room may be named
+    both on arriving and on leaving.
     """
     restated = rf"\bfrom (?:the )?\W*{start}\W* to (?:the )?\W*{goal}\b"
     restated += rf"|\bto (?:reach|get to) the {goal}(?:,| from the {start}\b)"
-    text = re.sub(restated, ".", final_part(text), flags=re.IGNORECASE)
-    lists = [[room[0].lower() for room in run] for run in (mentions(text, ROOMS), *lists_in(text, ROOMS))]
-    whole = [rooms for rooms in lists[1:] if len(rooms) > 2 and (rooms[0], rooms[-1]) == (start, goal)]
-    return [room for room, _ in groupby([start, *(whole[-1] if whole else lists[0])])]
+    text, offset = final_excerpt(text)
+    text = re.sub(restated, lambda found: ".".rjust(len(found[0])), text, flags=re.IGNORECASE)
+    ends = [run for run in lists_in(text, ROOMS) if (_room(run[0]), _room(run[-1])) == (start, goal)]
+    whole = [run for run in ends if len(run) > 2]
+    named = groupby(whole[-1] if whole else mentions(text, ROOMS), key=_room)
+    moves = [(room, offset + next(run).start()) for room, run in named]
+    return moves[1:] if moves and moves[0][0] == start else moves
+
+
+def _room(mention: re.Match[str]) -> str:
+    return mention[0].lower()
 
 
 def _score(house: House, text: str) -> Score:
-    route = read_route(text, house.start, house.goal)
-    for moves, there in enumerate(route[1:], start=1):
-        if fault := _fault(house, route[:moves], there):
-            return verdict(fault, _progress(house, route[:moves]) / 2)
+    route = [house.start]
+    for there, at in _read_moves(text, house.start, house.goal):
+        if fault := _fault(house, route, there):
+            return verdict(fault, _progress(house, route) / 2, at=at)
+        route.append(there)
     if route[-1] != house.goal:
         return verdict(f"It must list rooms all the way to the {house.goal}.", _progress(house, route))
     return verdict(None)

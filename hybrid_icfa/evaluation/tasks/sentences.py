@@ -8,12 +8,12 @@ from random import Random
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.evaluation.tasks.checking import checked_problem, on_prose, task_check, verdict
-from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose
+from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose_excerpt
 from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
 from hybrid_icfa.scorers.checks.keywords import keywords
 from hybrid_icfa.scorers.checks.lengths import max_words
-from hybrid_icfa.values import Score
+from hybrid_icfa.values import Fault, Score
 
 Words = tuple[str, ...]
 
@@ -29,26 +29,30 @@ _SCENES = (
 )
 _WORDS_BY_DIFFICULTY = {1: 3, 2: 4, 3: 6, 4: 8, 5: 12}
 _NEXT_SENTENCE = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+["“*(]*[A-Z]|\n[^\w\n]*\w"""
+    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+(["“*(]*[A-Z])|\n([^\w\n]*\w)"""
 )
 _ABOUT_THE_TASK = re.compile(r"\b(?:sentences?|keywords?|(?:the|these|those|following|\d+) words)\b", re.I)
 
 
-def sentence_fault(prompt: str, words: Sequence[str], text: str) -> str | None:
+def sentence_fault(prompt: str, words: Sequence[str], text: str) -> Fault | None:
     """Why the text is not one natural sentence, as a requirement. The start of a good one has no fault."""
-    sentence = prose(text)
+    sentence, start = prose_excerpt(text)
+    off_topic = "It must describe a scene, not the task."
+    if is_echo(prompt, sentence):
+        return Fault(off_topic, at=start)
     talk = _ABOUT_THE_TASK.search(sentence)
-    if is_echo(prompt, sentence) or (talk and talk[0].split()[-1].lower().removesuffix("s") not in words):
-        return "It must describe a scene, not the task."
+    if talk and talk[0].split()[-1].lower().removesuffix("s") not in words:
+        return Fault(off_topic, at=start + talk.start())
     if not sentence or is_word_list(sentence, words):
-        return "It must use the words naturally, not list them."
-    if _NEXT_SENTENCE.search(sentence):
-        return "It must be a single sentence."
+        return Fault("It must use the words naturally, not list them.")
+    if second := _NEXT_SENTENCE.search(sentence):
+        return Fault("It must be a single sentence.", at=start + second.start(1 if second[1] else 2))
     return None
 
 
 def _one_sentence(prompt: str, words: Words, text: str) -> Score:
-    return verdict(sentence_fault(prompt, words, text))
+    fault = sentence_fault(prompt, words, text)
+    return verdict(fault.message, at=fault.at) if fault else verdict(None)
 
 
 def pose(problem_id: str, words: Words) -> Problem:
