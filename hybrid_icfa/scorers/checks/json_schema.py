@@ -39,7 +39,6 @@ class _Attempt(NamedTuple):
     source: _Source
     credit: float
     feedback: str | None = None
-    parsed: Any = None
     mismatches: Sequence[Mismatch] = ()
 
 
@@ -52,7 +51,7 @@ class JsonCheck(Check):
         best = _best(self.shape, text, context)
         if best.feedback:
             raise InputError(f"the text holds no JSON that fits. {best.feedback}")
-        return best.parsed
+        return self.shape.load(best.source.json, context)
 
     def bare(self, text: str) -> str:
         """The JSON that passed, as the model spelled it: parsing and writing it again would round numbers."""
@@ -157,9 +156,9 @@ def _attempt(shape: ModelShape | SchemaShape, source: _Source, context: object) 
     if value == shape.schema and value:
         echo = Mismatch("It must be data that fits the schema, not the schema.", (), [Place(())], True)
         return _Attempt(source, _UNPARSED, echo.message, mismatches=[echo])
-    parsed, mismatches = shape.validate(source.json, value, context)
+    mismatches = shape.mismatches(source.json, value, context)
     if not mismatches:
-        return _Attempt(source, 1.0, parsed=parsed)
+        return _Attempt(source, 1.0)
     wrong_kind = any(mismatch.wrong_kind for mismatch in mismatches)
     credit = _WRONG_KIND + (0 if wrong_kind else (1 - _WRONG_KIND) / (1 + len(mismatches)))
     named = "; ".join(worded(each.label, each.message) for each in mismatches[:_MOST_FAULTS_NAMED])

@@ -48,13 +48,16 @@ class ModelShape:
         except (PydanticUserError, AttributeError) as error:
             raise InputError(f"{model.__name__} has no JSON schema: {error}") from None
 
-    def validate(self, source: str, value: object, context: object) -> tuple[Any, list[Mismatch]]:
-        """The instance, or else what is wrong."""
+    def load(self, source: str, context: object) -> BaseModel:
+        return self.model.model_validate_json(source, context=context)
+
+    def mismatches(self, source: str, value: object, context: object) -> list[Mismatch]:
+        errors = []
         try:
-            return self.model.model_validate_json(source, context=context), []
+            self.load(source, context)
         except ValidationError as error:
             errors = error.errors(include_url=False)
-        return None, [
+        return [
             Mismatch(
                 e["msg"],
                 e["loc"],
@@ -85,7 +88,10 @@ class SchemaShape:
         _require_local_references(shape.schema)
         return shape
 
-    def validate(self, source: str, value: object, context: object) -> tuple[Any, list[Mismatch]]:
+    def load(self, source: str, context: object) -> Any:
+        return json.loads(source)
+
+    def mismatches(self, source: str, value: object, context: object) -> list[Mismatch]:
         from jsonschema.exceptions import best_match
         from referencing import Registry
 
@@ -93,7 +99,7 @@ class SchemaShape:
         # Given no registry, jsonschema would download what a $ref names.
         validator = dialect(self.schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
         errors = [best_match([error]) for error in validator.iter_errors(value)]
-        return value, [
+        return [
             Mismatch(
                 e.message,
                 e.absolute_path,
