@@ -97,6 +97,7 @@ def brevity(text):
 
 
 ALL, ONE = scorers.keywords(PETS), scorers.keywords(["dog"])
+DECLARED = [scorers.prefix_safe(pets), scorers.prefix_safe(brevity)]
 # For each: the model's settings, the strategy's, and the other arguments of `focus`.
 CASES = {
     "checks": ({}, {}, {"scorers": [ALL, scorers.max_words(25)], "budget": Budget(candidates=14)}),
@@ -104,10 +105,11 @@ CASES = {
     "judged": ({}, {}, {"scorers": [ONE, scorers.self_score()], "budget": Budget(requests=16)}),
     "no scorers": ({}, {}, {"budget": Budget(candidates=6)}),
     "vote": ({}, {}, {"answer": answers.number, "budget": Budget(candidates=8)}),
-    "own scorers": ({}, {}, {"scorers": [pets, brevity], "budget": Budget(candidates=12)}),
+    "own scorers": ({}, {}, {"scorers": DECLARED, "budget": Budget(candidates=12)}),
     "mishaps": ({"mishaps": 0.3}, {}, {"scorers": [ALL], "budget": Budget(candidates=14)}),
     "repeats": ({"variety": 2}, {}, {"scorers": [scorers.keywords([*PETS, "elk"])]}),
     "race": ({"lag": True}, {}, {"scorers": [ONE], "budget": Budget(candidates=8, seconds=600)}),
+    "undeclared": ({}, {"max_tokens": 18}, {"scorers": [pets, brevity], "budget": Budget(candidates=8)}),
 }
 
 

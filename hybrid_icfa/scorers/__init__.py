@@ -9,6 +9,7 @@ from hybrid_icfa.scorers.checks.lengths import length, max_words
 from hybrid_icfa.scorers.checks.regex import regex
 from hybrid_icfa.scorers.consensus import agreement
 from hybrid_icfa.scorers.judge import self_score
+from hybrid_icfa.scorers.prefixes import prefix_safe
 
 __all__ = [
     "agreement",
@@ -20,6 +21,7 @@ __all__ = [
     "keywords",
     "length",
     "max_words",
+    "prefix_safe",
     "regex",
     "self_score",
 ]

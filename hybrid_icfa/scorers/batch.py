@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from hybrid_icfa.errors import InputError
+from hybrid_icfa.scorers.calling import name_of
 from hybrid_icfa.values import Score
 
 Returned = Score | float | bool | None
@@ -28,5 +28,4 @@ def batch(function: BatchFunction) -> Batch:
     """Makes a scorer of a sync or async function from a list of texts to a list of scores."""
     if not callable(function):
         raise InputError(f"batch needs a function from a list of texts to their scores, not {function!r}")
-    named = function.func if isinstance(function, partial) else function
-    return Batch(str(getattr(named, "__name__", type(named).__name__)).strip("<>"), function)
+    return Batch(name_of(function), function)

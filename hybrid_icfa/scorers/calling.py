@@ -13,7 +13,6 @@ from typing import Any, NoReturn
 
 from hybrid_icfa.concurrency import in_thread, on_calling_thread
 
-_QUICK_SECONDS = 0.02
 _time_limit: ContextVar[tuple[asyncio.AbstractEventLoop, asyncio.Timeout]] = ContextVar("time_limit")
 
 
@@ -22,14 +21,9 @@ class Overtime(BaseException):
 
 
 class Caller:
-    """Makes the calls to one scorer.
-
-    Attributes:
-        is_quick: Whether it has ever answered without waiting, as for a server or a command.
-    """
+    """Makes the calls to one scorer."""
 
     def __init__(self, function: Callable[[Any], object], seconds: float | None, *, may_leave: bool) -> None:
-        self.is_quick = False
         self._function = function
         self._seconds = seconds
         self._may_leave = may_leave  # whether a deadline must be able to leave a sync call behind
@@ -39,16 +33,16 @@ class Caller:
 
     async def inline(self, text: str) -> object:
         """For the built-in checks that are sure to be quick, or keep their own time."""
-        returned = self._timed(text)
+        returned = self._function(text)
         return await returned if inspect.isawaitable(returned) else returned
 
     async def limited(self, given: str | list[str]) -> object:
         count = 1 if isinstance(given, str) else len(given)
         if inspect.iscoroutinefunction(self._function):
-            returned = self._timed(given)
+            returned: object = self._function(given)
         else:
             async with self._turn:  # so that it need not be thread-safe
-                returned = await self._on_a_thread(partial(self._timed, given), self._allowed(count))
+                returned = await self._on_a_thread(partial(self._function, given), self._allowed(count))
         if not inspect.isawaitable(returned):
             return returned
         self._texts_in_hand += count
@@ -62,12 +56,6 @@ class Caller:
     def _allowed(self, texts: int) -> float | None:
         return self._seconds and self._seconds * texts
 
-    def _timed(self, given: object) -> object:
-        started = time.monotonic()
-        returned = self._function(given)
-        self.is_quick |= time.monotonic() - started < _QUICK_SECONDS and not inspect.isawaitable(returned)
-        return returned
-
     async def _on_a_thread(self, call: Callable[[], object], seconds: float | None) -> object:
         """The caller's own if a hang there can be broken off, or else one that can be left behind."""
         if not self._may_leave:
@@ -79,6 +67,11 @@ class Caller:
                 return await on_calling_thread(partial(_with_alarm, call, seconds))
         async with _cancelling_after(seconds):
             return await in_thread(call)
+
+
+def name_of(function: object) -> str:
+    named = function.func if isinstance(function, partial) else function
+    return str(getattr(named, "__name__", type(named).__name__)).strip("<>")
 
 
 def allow_more(seconds: float) -> None:

@@ -1,9 +1,9 @@
 """Names the user's scorers, calls them, and turns whatever they return into a `Score`."""
 
+import asyncio
 import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
-from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 import hybrid_icfa.scorers as makers
 from hybrid_icfa.errors import InputError, describe, is_listing
 from hybrid_icfa.scorers.batch import Batch, Returned
-from hybrid_icfa.scorers.calling import Caller, Overtime
+from hybrid_icfa.scorers.calling import Caller, Overtime, name_of
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.ensemble import EXTREME
 from hybrid_icfa.scorers.judge import Judge
@@ -50,6 +50,8 @@ class Panel:
         self.functions: dict[str, Function] = {}
         self.batches: dict[str, Batch] = {}
         self.judges: dict[str, Judge] = {}
+        self.prefix_safe: list[str] = []
+        self.probes: dict[str, Check] = {}  # those of them that may see each start of a reply
         self._seconds = seconds
         self._new_caller = partial(Caller, seconds=seconds, may_leave=interruptible)
         self._warn = warn
@@ -70,7 +72,11 @@ class Panel:
         elif isinstance(scorer, Batch):
             self.batches[name], self._callers[name] = scorer, self._new_caller(scorer.score)
         elif callable(scorer):
-            self.functions[name], self._callers[name] = scorer, self._new_caller(scorer)
+            function = scorer.score if isinstance(scorer, Check) else scorer
+            self.functions[name], self._callers[name] = scorer, self._new_caller(function)
+            if isinstance(scorer, Check) and scorer.prefix_safe:
+                self.prefix_safe.append(name)
+                self.probes |= {} if scorer.is_slow else {name: scorer}
         else:
             raise InputError(f"a scorer must be a function of the text, not {scorer!r}")
 
@@ -111,11 +117,17 @@ class Panel:
         return verdicts
 
     async def probe(self, start: str) -> dict[str, Score | None]:
-        """The quick scorers' verdicts on the start of a text. One that needs a whole text may well raise."""
-        verdicts: dict[str, Score | None] = {n: None for n in self.functions if self._callers[n].is_quick}
+        """The verdicts on the start of a text. A scorer may well raise on one."""
+        verdicts: dict[str, Score | None] = dict.fromkeys(self.probes)
         for name in verdicts:
-            with suppress(*_FAILURES):
+            await asyncio.sleep(0)  # a long reply has many starts, and other searches share the loop
+            try:
                 verdicts[name] = as_score(await self._call(name, start))
+            except Overtime as error:
+                del self.probes[name]
+                self._warn(f"The scorer {name} was shown no more starts of texts: {self._cause(error)}")
+            except _FAILURES:
+                continue
         return verdicts
 
     def require_working(self, *, finished: bool) -> None:
@@ -179,10 +191,7 @@ def _is_maker(scorer: object) -> bool:
 
 
 def _name(scorer: object) -> str:
-    if isinstance(scorer, Check | Batch | Judge):
-        return scorer.name
-    function = scorer.func if isinstance(scorer, partial) else scorer
-    return str(getattr(function, "__name__", type(function).__name__)).strip("<>")
+    return scorer.name if isinstance(scorer, Check | Batch | Judge) else name_of(scorer)
 
 
 def _unused(name: str, taken: list[str]) -> str:

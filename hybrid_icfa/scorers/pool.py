@@ -69,7 +69,7 @@ class Pool:
         self._written.append(candidate)
         self._cut_off.append(candidate.cut_off)
         self._originals.append(self.ids[text][0])
-        self.table.append({**(given or {}), **self.verdicts[text]})
+        self.table.append({**(given or {}), **dict.fromkeys(self.panel.programmatic), **self.verdicts[text]})
         self._rankings.clear()
         return candidate
 
@@ -89,6 +89,12 @@ class Pool:
             unfinished = cut_off.copy()
             unfinished[[place for text in self.being_scored for place in self.ids.get(text, ())]] = True
             standings = self.table.combine(unfinished, self.weights, heard)
+            if (
+                standings.passed is None
+                and cut_off.all()
+                and self.panel.prefix_safe != self.panel.programmatic
+            ):
+                standings = standings._replace(passed=~cut_off)  # one that saw none of them may be a check
             answers: list[Hashable] = [None] * len(written)
             if self.read_answer:
                 answers = [None if each.cut_off else self._answers.get(each.text) for each in written]
@@ -97,9 +103,13 @@ class Pool:
             self._rankings[judges_only] = ranking
         return self._rankings[judges_only]
 
-    async def score(self, text: str) -> None:
-        """Run the functions on a new text. With a batch scorer, it stays unfinished until `score_batches`."""
-        if not (names := [name for name in self.panel.programmatic if name not in self.verdicts[text]]):
+    async def score(self, text: str, *, cut_off: bool) -> None:
+        """Run the functions on a new text. With a batch scorer, it stays unfinished until `score_batches`.
+
+        Half a statement can do harm, so only prefix-safe scorers see a text that was cut off.
+        """
+        allowed = self.panel.prefix_safe if cut_off else self.panel.programmatic
+        if not (names := [name for name in allowed if name not in self.verdicts[text]]):
             return
         for name in names:
             self.record(text, name, None)
@@ -107,9 +117,10 @@ class Pool:
         async def score(name: str) -> None:
             self.record(text, name, await self.panel.score(name, text))
 
-        self.being_scored.add(text)
-        await together(map(score, self.panel.functions))
-        if not self.panel.batches:
+        if not cut_off:
+            self.being_scored.add(text)
+        await together(score(name) for name in names if name in self.panel.functions)
+        if not (cut_off or self.panel.batches):
             self.being_scored.remove(text)
             self._rankings.clear()
 
@@ -118,7 +129,7 @@ class Pool:
         new = sorted(self.being_scored & self.ids.keys(), key=self.ids.__getitem__)
 
         async def score(name: str, whole_pool: bool) -> None:
-            if texts := [each.text for each in self._written] if whole_pool else new:
+            if texts := [each.text for each in self._written if not each.cut_off] if whole_pool else new:
                 verdicts = dict(zip(texts, await self.panel.score_batch(name, texts), strict=True))
                 for text, verdict in verdicts.items():
                     self.record(text, name, verdict)
@@ -129,9 +140,10 @@ class Pool:
 
     async def score_all(self) -> None:
         """For candidates that came all at once."""
-        await together(map(self.score, self.ids))
+        whole = {each.text: None for each in self._written if not each.cut_off}
+        await together(self.score(text, cut_off=text not in whole) for text in self.ids)
         await self.score_batches()
-        for text in self.ids:
+        for text in whole:
             await self.read_slowly(text)
 
     async def read_slowly(self, text: str) -> None:

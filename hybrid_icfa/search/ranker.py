@@ -38,7 +38,9 @@ class Ranker:
     @property
     def seeks_quality(self) -> bool:
         """Whether a programmatic scorer that steers has yet to show that it is a pure check."""
-        names = filter(self.pool.has_say, self.pool.panel.programmatic)
+        names = [
+            name for name in self.pool.panel.programmatic if self.pool.asked[name] and self.pool.has_say(name)
+        ]
         return self.role == "steer" and any(self.pool.kinds[name] != {"check"} for name in names)
 
     def is_unbeatable(self, text: str) -> bool:

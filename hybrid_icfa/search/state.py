@@ -60,7 +60,7 @@ class Snapshot(State):
     @property
     def is_open_ended(self) -> bool:
         """Whether the search is after quality, so that no single reply can end it."""
-        return bool(self.judges or (self.candidates and self.seeks_quality))
+        return bool(self.judges) or self.seeks_quality
 
     @property
     def is_counting_votes(self) -> bool:

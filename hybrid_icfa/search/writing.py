@@ -50,7 +50,7 @@ class Writer:
             if reply:
                 replies[place] = reply
             if reply and reply.text:
-                await self._pool.score(reply.text)
+                await self._pool.score(reply.text, cut_off=reply.cut_off)
                 if not reply.cut_off and self._ranker.is_unbeatable(reply.text):
                     for request in in_flight.values():
                         if not request.expired():

@@ -57,7 +57,8 @@ class Workers:
             return await self._run(_score, recipe, text)
 
         requirement = await self._run(_requirement, recipe, "")
-        return Check(recipe.kind, requirement, cast(Callable[[str], Score], score))  # a panel awaits it
+        awaited = cast(Callable[[str], Score], score)  # by a panel
+        return Check(recipe.kind, requirement, awaited, prefix_safe=True, is_slow=True)
 
     async def bare_json(self, recipe: Recipe, text: str) -> str:
         """The JSON that fits, without a fence or prose. If there is none, the text."""

@@ -52,7 +52,7 @@ def test_a_text_that_a_batch_never_saw_does_not_pass():
 
 def test_a_probe_never_calls_a_batch():
     calls = []
-    panel = Panel([Batch("all", lambda texts: calls.append(texts) or [1]), len], print)
+    panel = Panel([Batch("all", lambda texts: calls.append(texts) or [1]), scorers.prefix_safe(len)], print)
 
     async def probe():
         await panel.score_batch("all", ["a"])

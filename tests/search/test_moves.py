@@ -1,6 +1,5 @@
 import itertools
 import json
-import time
 from collections import Counter
 
 import pytest
@@ -53,12 +52,11 @@ def test_a_new_message_that_opens_like_the_prefill_earns_no_trust(chat):
     assert not focus("Write.", model=model, scorers=[PETS], strategy=REGROW).passed
 
 
-def test_regrow_works_from_any_quick_scorers_value_but_spares_a_slow_one(chat):
-    slowly_seen = []
+def test_regrow_works_from_any_prefix_safe_scorers_value_but_spares_the_others(chat):
+    seen = []
 
-    def slow(text):
-        time.sleep(0.03)
-        slowly_seen.append(text)
+    def other(text):
+        seen.append(text)
         return True
 
     def pets(text):
@@ -67,9 +65,9 @@ def test_regrow_works_from_any_quick_scorers_value_but_spares_a_slow_one(chat):
         return Score(count * 10, passed=count == 2)
 
     model = server(chat, lambda start: completion(" and a cat."))
-    result = focus("Write.", model=model, scorers=[pets, slow], strategy=REGROW)
+    result = focus("Write.", model=model, scorers=[scorers.prefix_safe(pets), other], strategy=REGROW)
     assert (result.text, result.warnings) == ("A dog and a cat.", [])
-    assert slowly_seen == ["A dog ran far away.", "A dog and a cat."]
+    assert seen == ["A dog ran far away.", "A dog and a cat."]
 
 
 @pytest.mark.parametrize(("good", "mark"), [("refine", "Try again"), ("hint", "Write.\nHigher.")])

@@ -69,7 +69,7 @@ def test_a_word_that_the_feedback_warns_of_is_not_put_in():
         return Score(("dog" in text) / 2 - ("cat" in text) / 4, passed=False, feedback="Never say cat.")
 
     model = Continuing("A dog met a bird there", nearly={" bird": [(" cat", 0.4)]})
-    search(model, no_cat, candidates=6)
+    search(model, scorers.prefix_safe(no_cat), candidates=6)
     assert not any("cat" in request.prefill for request in model.requests)
 
 
@@ -78,7 +78,7 @@ def test_a_good_start_is_kept_from_a_text_that_ends_badly():
         return PETS(text) if len(text.split()) < 6 else Score(0, passed=False)
 
     model = Continuing("A dog ran on and on and on and on", lambda request: " and a cat.")
-    assert search(model, short_pets).text == "A dog and a cat."
+    assert search(model, scorers.prefix_safe(short_pets)).text == "A dog and a cat."
 
 
 def test_strides_are_short_at_first_and_grow_until_a_long_sequel_fits():
@@ -111,5 +111,5 @@ def test_a_swerve_hears_what_only_the_whole_text_was_told(nearly, prefill):
         return Score(float("Al" in names[:2]), passed=False, feedback="Al is early." * (len(names) > 2))
 
     model = Continuing("Bo Cy Al", nearly=nearly)
-    search(model, early)
+    search(model, scorers.prefix_safe(early))
     assert model.requests[-1].prefill == prefill

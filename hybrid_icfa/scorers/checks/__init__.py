@@ -13,6 +13,7 @@ class Check:
     Attributes:
         requirement: What the model is told before its first attempt.
         prefix_safe: It is pure and cheap, so it may see unfinished text.
+        is_slow: It may see a reply that was cut off, but takes too long to see each start of one.
         names_words: Its verdicts may name a word that the text lacks, which makes logprobs worth having.
         timed: It runs a user's pattern or code, which may hang, and so is timed like any scorer.
     """
@@ -22,6 +23,7 @@ class Check:
     score: Callable[..., Score]
     _: KW_ONLY
     prefix_safe: bool = False
+    is_slow: bool = False
     names_words: bool = True
     timed: bool = False
 

@@ -34,7 +34,7 @@ async def good_starts(
     texts = [prefill, *(reply.text[:end] for end in ends[:: 1 + len(ends) // _MOST_CUTS])]
     probed = {text: await panel.probe(text) for text in texts if text}
     # A scorer that needs a whole text scores no start, and must not silence the others.
-    able = [name for name in panel.functions if any(verdicts.get(name) for verdicts in probed.values())]
+    able = [name for name in panel.probes if any(verdicts.get(name) for verdicts in probed.values())]
 
     def scored(text: str, verdicts: Verdicts) -> list[Start]:
         heard = {name: verdicts.get(name) for name in able}
