@@ -36,13 +36,16 @@ class Writer:
         self._requester.attempts += len(orders)
         self._requester.limits.grow_if_too_tight()
         max_tokens = self._requester.share("writing", len(orders))
+        # Whether any move will get a turn after this round, and so could read its logprobs.
+        goes_on = self._requester.candidates_left >= 1 and self._requester.meter.requests_left > len(orders)
+        goes_on = goes_on and not state.is_counting_votes
         replies: dict[int, Reply] = {}
         in_flight: dict[int, asyncio.Timeout] = {}
 
         async def write(place: int) -> None:
             try:
                 async with asyncio.timeout(None) as in_flight[place]:
-                    reply = await self._request(state, orders[place], max_tokens, policy)
+                    reply = await self._request(state, orders[place], max_tokens, policy, goes_on)
             except TimeoutError:
                 return
             finally:
@@ -68,11 +71,12 @@ class Writer:
         await self._pool.score_batches()
         return bool(replies)
 
-    async def _request(self, state: Snapshot, order: Order, max_tokens: int, policy: Policy) -> Reply | None:
+    async def _request(
+        self, state: Snapshot, order: Order, max_tokens: int, policy: Policy, goes_on: bool
+    ) -> Reply | None:
         move, proposal = order
 
         async def ask(limit: int, prefill: str = "") -> Reply | None:
-            goes_on = self._requester.candidates_left > 0 and self._requester.can_prefill
             logprobs = goes_on and any(each.wants_logprobs(state) for each in policy.moves)
             return await self.ask(proposal.messages, limit, logprobs=logprobs, prefill=prefill)
 

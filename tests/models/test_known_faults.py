@@ -84,20 +84,22 @@ def test_a_refusal_of_logprobs_is_learned_once_and_in_silence(chat, complaint, c
 
     chat.side_effect, model = reply, OpenAIModel("m", base_url=URL)
     for _ in range(2):
-        result = focus("Write.", model=model, scorers=[bool], budget=Budget(tokens=100))
+        result = focus("Write.", model=model, scorers=[scorers.prefix_safe(bool)], budget=Budget(tokens=100))
         assert (result.passed, result.warnings, result.usage.completion_tokens) == (True, [], 3)
     assert [body.get("top_logprobs") for body in bodies(chat)] == [*tried, cap, cap]
 
 
 @pytest.mark.parametrize(
     ("budget", "candidates"),
-    [(Budget(candidates=4, seconds=60), 4), (Budget(requests=1), 1), (Budget(requests=4, seconds=60), 1)],
+    [(Budget(candidates=4, seconds=60), 4), (Budget(requests=1), 1), (Budget(requests=4, seconds=60), 4)],
 )
 def test_a_whole_round_or_the_only_request_survives_a_cap_on_logprobs(chat, budget, candidates):
     def capped(body):
         return refusal(400, "top_logprobs is at most 5") if body.get("top_logprobs", 0) > 5 else by_seed(body)
 
-    assert len(search(chat, capped, budget=budget).candidates) == candidates
+    assert (
+        len(search(chat, capped, scorers=[scorers.prefix_safe(len)], budget=budget).candidates) == candidates
+    )
 
 
 def test_one_branch_that_always_fails_costs_only_itself(chat):

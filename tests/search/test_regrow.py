@@ -2,7 +2,7 @@
 
 import pytest
 
-from hybrid_icfa import Budget, InputError, Score, Strategy, focus, scorers
+from hybrid_icfa import Budget, Fault, InputError, Score, Strategy, focus, scorers
 from hybrid_icfa.models import Reply
 from hybrid_icfa.models.protocol import Token
 from hybrid_icfa.values import Usage
@@ -71,6 +71,41 @@ def test_a_word_that_the_feedback_warns_of_is_not_put_in():
     model = Continuing("A dog met a bird there", nearly={" bird": [(" cat", 0.4)]})
     search(model, scorers.prefix_safe(no_cat), candidates=6)
     assert not any("cat" in request.prefill for request in model.requests)
+
+
+def test_a_swerve_takes_the_missing_words_of_a_fault_over_its_prose():
+    def wants_a_cat(text):
+        faults = [Fault("Ein Tier fehlt, kein crow.", missing=["cat"])]
+        return Score(0.8 * ("cat" in text) + 0.9 * ("crow" in text), False, faults=faults)
+
+    model = Continuing("A dog met a bird there", nearly={" bird": [(" crow", 0.4), (" cat", 0.2)]})
+    search(model, scorers.prefix_safe(wants_a_cat))
+    assert model.requests[-1].prefill == "A dog met a cat"
+
+
+def test_a_swerve_puts_in_a_whole_phrase():
+    model = Continuing("A dog ate a bone", nearly={" bone": [(" ice", 0.2)]})
+    search(model, scorers.keywords(["dog", "ice cream"]))
+    assert model.requests[-1].prefill == "A dog ate a ice cream"
+
+
+@pytest.mark.parametrize(
+    ("check", "settings", "asked"),
+    [
+        (PETS, {}, [True, False]),  # nothing follows the last
+        (scorers.prefix_safe(lambda text: False), {}, [True, False]),
+        (PETS, {"output": "select"}, [False, False]),
+        (lambda text: PETS(text), {}, [False, False]),
+        (scorers.forbidden(["dog"]), {}, [False, False]),
+        (scorers.max_words(1), {}, [False, False]),
+        (scorers.json_schema({"type": "object"}), {}, [False, False]),
+    ],
+)
+@pytest.mark.parametrize("budget", [Budget(candidates=2), Budget(requests=2)])
+def test_logprobs_are_asked_for_only_where_a_swerve_could_follow(check, settings, asked, budget):
+    model = Continuing("A dog met a bird")
+    focus("Write.", model=model, scorers=[check], strategy=Strategy(**settings), budget=budget)
+    assert [request.logprobs for request in model.requests] == asked
 
 
 def test_a_good_start_is_kept_from_a_text_that_ends_badly():

@@ -1,7 +1,7 @@
 """Finds the starts of a reply that are worth going on from.
 
 A cut     ends on a word that raised the score.
-A swerve  ends on a word that the feedback names and the model nearly wrote, if that raises the score.
+A swerve  ends on a word that a check misses and the model nearly wrote, if that raises the score.
 """
 
 import re
@@ -43,8 +43,8 @@ async def good_starts(
     starts = [start for pair in probed.items() for start in scored(*pair)]
     cuts, swerves = _rising(starts), []
     if cuts and least_chance is not None:
-        near_misses = _near_misses(reply, len(prefill), cuts, starts[-1], least_chance)
-        for cut, text in islice(near_misses, _MOST_SWERVES):
+        stretches = [(cut, _wanted(panel, cut, starts[-1])) for cut in cuts]
+        for cut, text in islice(_near_misses(reply, len(prefill), stretches, least_chance), _MOST_SWERVES):
             if (verdicts := await panel.probe(text)) != cut.verdicts:
                 swerves += _rising([cut, *scored(text, verdicts)])[1:]
     return cuts + swerves
@@ -60,20 +60,24 @@ def _rising(starts: Sequence[Start]) -> list[Start]:
     return kept
 
 
-def _named(*starts: Start) -> dict[str, list[str]]:
-    """The words of the feedback on these starts, by stem."""
-    feedback = " ".join(v.feedback for start in starts for v in start.verdicts.values() if v and v.feedback)
-    words: dict[str, list[str]] = {}
-    for word in dict.fromkeys(_WORD.findall(feedback)):
-        words.setdefault(_stem(word), []).append(word)
-    return words
+def _wanted(panel: Panel, *starts: Start) -> dict[str, list[str]]:
+    """The words that these starts lack, by stem. A verdict that lists none may name them in its prose."""
+    words: list[str] = []
+    for start in starts:
+        for name, verdict in start.verdicts.items():
+            if verdict and name in panel.probes and panel.probes[name].names_words:
+                missing = [word for fault in verdict.faults for word in fault.missing]
+                words += missing or _WORD.findall(verdict.feedback or "")
+    by_stem: dict[str, list[str]] = {}
+    for word in dict.fromkeys(words):
+        by_stem.setdefault(_stem(word), []).append(word)
+    return by_stem
 
 
 def _near_misses(
-    reply: Reply, begin: int, cuts: Sequence[Start], whole: Start, least_chance: float
+    reply: Reply, begin: int, stretches: Sequence[tuple[Start, dict[str, list[str]]]], least_chance: float
 ) -> Iterator[tuple[Start, str]]:
     """Each text that a swerve would give, with the cut that it has to beat."""
-    stretches = [(cut, _named(cut, whole)) for cut in cuts]
     for place, token in _placed(reply, begin):
         cut, named = next((each for each in stretches[::-1] if len(each[0].text) <= place), stretches[0])
         for text, chance in token.alternatives:

@@ -41,7 +41,8 @@ class Regrow(BaseMove):
         self._worth = np.empty(0)
 
     def wants_logprobs(self, state: Snapshot) -> bool:
-        return self._swerve is not None and state.can_prefill and bool(state.panel.functions)
+        may_swerve = self._swerve is not None and state.can_prefill
+        return may_swerve and any(check.names_words for check in state.panel.probes.values())
 
     def observe(self, candidate: Candidate, reply: Reply, prefill: str) -> None:
         """Reading a reply takes many calls to the scorers, so that waits until a start is wanted."""
