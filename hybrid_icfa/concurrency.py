@@ -46,6 +46,10 @@ async def in_thread(function: Callable[[], T]) -> T:
     return await asyncio.wrap_future(_submit(function, _new_daemon))
 
 
+def has_calling_thread() -> bool:
+    return _callers_jobs.get() is not None
+
+
 async def on_calling_thread(function: Callable[[], T]) -> T:
     """Run on the thread that waits in `run_sync`, if one does: SQLite and signals work only there."""
     jobs = _callers_jobs.get()

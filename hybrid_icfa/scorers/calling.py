@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import math
 import signal
 import threading
 import time
@@ -11,8 +12,10 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, NoReturn
 
-from hybrid_icfa.concurrency import in_thread, on_calling_thread
+from hybrid_icfa.concurrency import has_calling_thread, in_thread, on_calling_thread
 
+_GRACE_SECONDS = 0.05  # so that the budget ends the search first, and the scorer is not blamed
+_LONGEST_ALARM = 1e8  # macOS takes no more
 _time_limit: ContextVar[tuple[asyncio.AbstractEventLoop, asyncio.Timeout]] = ContextVar("time_limit")
 
 
@@ -21,12 +24,23 @@ class Overtime(BaseException):
 
 
 class Caller:
-    """Makes the calls to one scorer."""
+    """Makes the calls to one scorer.
 
-    def __init__(self, function: Callable[[Any], object], seconds: float | None, *, may_leave: bool) -> None:
+    Args:
+        seconds_left: Of the search's budget. The calling thread cannot be left behind, so a call there is
+            broken off when they are over.
+
+    Attributes:
+        is_away: Whether it had to run on a thread of its own.
+    """
+
+    def __init__(
+        self, function: Callable[[Any], object], seconds: float | None, seconds_left: Callable[[], float]
+    ) -> None:
+        self.is_away = False
         self._function = function
         self._seconds = seconds
-        self._may_leave = may_leave  # whether a deadline must be able to leave a sync call behind
+        self._seconds_left = seconds_left
         self._turn = asyncio.Lock()
         self._texts_in_hand = 0
         self._has_alarm: bool | None = None
@@ -57,16 +71,21 @@ class Caller:
         return self._seconds and self._seconds * texts
 
     async def _on_a_thread(self, call: Callable[[], object], seconds: float | None) -> object:
-        """The caller's own if a hang there can be broken off, or else one that can be left behind."""
-        if not self._may_leave:
-            if seconds is None:
-                return await on_calling_thread(call)
+        """The caller's own, unless a hang there would outlast `seconds`. A budget makes no difference."""
+        if has_calling_thread():
             if self._has_alarm is None:
                 self._has_alarm = await on_calling_thread(_can_set_alarm)
             if self._has_alarm:
-                return await on_calling_thread(partial(_with_alarm, call, seconds))
+                return await on_calling_thread(partial(self._in_time, call, seconds))
+            if seconds is None:
+                return await on_calling_thread(call)
+        self.is_away = True
         async with _cancelling_after(seconds):
             return await in_thread(call)
+
+    def _in_time(self, call: Callable[[], object], seconds: float | None) -> object:
+        limit = min(seconds or math.inf, max(self._seconds_left(), 0) + _GRACE_SECONDS)
+        return _with_alarm(call, limit) if limit < _LONGEST_ALARM else call()
 
 
 def name_of(function: object) -> str:

@@ -27,6 +27,10 @@ _FAILURES = (Exception, SystemExit, Overtime)  # a scorer that runs a candidate'
 _MISTAKES = (TypeError, NameError, ImportError, InputError)
 _PATIENCE = 8
 _MOST_HANGS = 4
+_WHY_AWAY = (
+    "(It ran on a thread of its own, so that a hang could not block the search. To keep it on yours, call "
+    "focus from the main thread or with Strategy(scorer_seconds=None), or make it async under afocus.)"
+)
 
 
 class Panel:
@@ -34,7 +38,7 @@ class Panel:
 
     Args:
         seconds: The time that a scorer may take over each text.
-        interruptible: Whether a deadline must be able to leave a sync scorer behind.
+        seconds_left: Of the search's budget.
     """
 
     def __init__(
@@ -43,7 +47,7 @@ class Panel:
         warn: Callable[[str], None],
         *,
         seconds: float | None = None,
-        interruptible: bool = False,
+        seconds_left: Callable[[], float] = lambda: math.inf,
     ) -> None:
         if not is_listing(scorers):
             raise InputError("scorers must be a list; put a single one in brackets")
@@ -53,7 +57,7 @@ class Panel:
         self.prefix_safe: list[str] = []
         self.probes: dict[str, Check] = {}  # those of them that may see each start of a reply
         self._seconds = seconds
-        self._new_caller = partial(Caller, seconds=seconds, may_leave=interruptible)
+        self._new_caller = partial(Caller, seconds=seconds, seconds_left=seconds_left)
         self._warn = warn
         self._callers: dict[str, Caller] = {}
         self._errors: Counter[str] = Counter()
@@ -125,7 +129,7 @@ class Panel:
                 verdicts[name] = as_score(await self._call(name, start))
             except Overtime as error:
                 del self.probes[name]
-                self._warn(f"The scorer {name} was shown no more starts of texts: {self._cause(error)}")
+                self._warn(f"The scorer {name} was shown no more starts of texts: {self._cause(name, error)}")
             except _FAILURES:
                 continue
         return verdicts
@@ -136,7 +140,7 @@ class Panel:
             is_mistaken = count >= _PATIENCE and isinstance(error, _MISTAKES)
             if name not in self._working and (finished or is_mistaken or self._hangs[name] >= _MOST_HANGS):
                 raise InputError(
-                    f"the scorer {name} failed on every candidate: {self._cause(error)}"
+                    f"the scorer {name} failed on every candidate: {self._cause(name, error)}"
                 ) from error
 
     async def _call(self, name: str, text: str) -> object:
@@ -147,15 +151,16 @@ class Panel:
     def _note_failure(self, name: str, error: BaseException, *, texts: int) -> None:
         self._errors[name] += texts
         self._last_error[name] = error
-        self._warn(f"The scorer {name} left a candidate unscored: {self._cause(error)}")
+        self._warn(f"The scorer {name} left a candidate unscored: {self._cause(name, error)}")
         if isinstance(error, Overtime):
             self._hangs[name] += texts
             self.require_working(finished=False)  # now, since each further try is slow
 
-    def _cause(self, error: BaseException) -> str:
+    def _cause(self, name: str, error: BaseException) -> str:
         if isinstance(error, Overtime):
             return f"it took over {self._seconds:g} s a text (the strategy's scorer_seconds)"
-        return describe(error)
+        is_tied_down = self._callers[name].is_away and "thread" in str(error).lower()
+        return f"{describe(error)} {_WHY_AWAY}" if is_tied_down else describe(error)
 
 
 def as_score(returned: object) -> Score | None:

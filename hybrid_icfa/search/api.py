@@ -99,8 +99,12 @@ def prepare(
     if calibration is not None:
         settings = replace(settings, calibration=calibration)
     parts, task, reporter = PRESETS[settings.name](settings), read_task(prompt), Reporter()
+    requester = Requester(budget, reporter, seed, settings.max_tokens)
     panel = Panel(
-        scorers, reporter.warn, seconds=settings.scorer_seconds, interruptible=budget.seconds is not None
+        scorers,
+        reporter.warn,
+        seconds=settings.scorer_seconds,
+        seconds_left=lambda: requester.meter.seconds_left,
     )
     answer = parts.reader if answer is None else answer
     is_vote = parts.selection.votes and answer is not None
@@ -109,7 +113,6 @@ def prepare(
         require_fit(settings.calibration, panel.names, is_vote, reporter.warn)
     pool = Pool(panel, answer, settings.calibration)
     prompts = Prompts(task, Templates(settings.templates), parts.prompt, panel.requirements, panel.criteria)
-    requester = Requester(budget, reporter, seed, settings.max_tokens)
     is_guarded = settings.safeguards and "safeguards" in parts.settings
     safeguards = Safeguards(pool, reporter.warn, settings.name, is_vote) if is_guarded else None
     ranker = Ranker(Jury(pool, requester, prompts, reporter, duty), parts.selection, safeguards, parts.checks)
