@@ -49,9 +49,11 @@ def jury_for(
     scorers: Iterable[Scorer],
     answer: AnswerReader | None = None,
     calibration: GivenCalibration | None = None,
+    context: object = None,
 ) -> Jury:
     """For texts that are there already, so with no budget and no model of its own."""
     reporter = Reporter()
-    panel = Panel(scorers, reporter.warn, seconds=SCORER_SECONDS)
+    panel = Panel(scorers, reporter.warn, context=context, seconds=SCORER_SECONDS)
+    panel.require_use_of_context()
     prompts = Prompts(Task(task), style="briefed", requirements=panel.requirements)
     return Jury(Pool(panel, answer, calibration), Requester(Budget(), reporter), prompts, reporter)

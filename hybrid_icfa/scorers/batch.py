@@ -2,13 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.calling import name_of
 from hybrid_icfa.values import Score
 
 Returned = Score | float | bool | None
-BatchFunction = Callable[[list[str]], Sequence[Returned] | Awaitable[Sequence[Returned]]]
+_Verdicts = Sequence[Returned] | Awaitable[Sequence[Returned]]
+BatchFunction = Callable[[list[str]], _Verdicts] | Callable[[list[str], Any], _Verdicts]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Set
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,15 @@ from hybrid_icfa.errors import InputError, describe, is_listing
 from hybrid_icfa.scorers.batch import Batch, Returned
 from hybrid_icfa.scorers.calling import Caller, Overtime, name_of
 from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.json_schema import JsonCheck
+from hybrid_icfa.scorers.checks.shapes import ModelShape
+from hybrid_icfa.scorers.context import context_parameter, with_context
 from hybrid_icfa.scorers.ensemble import EXTREME
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.values import Score
 
-Function = Callable[[str], Returned | Awaitable[Returned]]
+_Verdict = Returned | Awaitable[Returned]
+Function = Callable[[str], _Verdict] | Callable[[str, Any], _Verdict]
 Scorer = Function | Batch | Judge
 
 SCORER_SECONDS = 60
@@ -37,6 +42,7 @@ class Panel:
     """The scorers of one search.
 
     Args:
+        context: For the scorers that ask for it. `None` is none.
         seconds: The time that a scorer may take over each text.
         seconds_left: Of the search's budget.
     """
@@ -46,6 +52,7 @@ class Panel:
         scorers: Iterable[Scorer],
         warn: Callable[[str], None],
         *,
+        context: object = None,
         seconds: float | None = None,
         seconds_left: Callable[[], float] = lambda: math.inf,
     ) -> None:
@@ -56,8 +63,10 @@ class Panel:
         self.judges: dict[str, Judge] = {}
         self.prefix_safe: list[str] = []
         self.probes: dict[str, Check] = {}  # those of them that may see each start of a reply
+        self.context = context
+        self._has_used_context = False
         self._seconds = seconds
-        self._new_caller = partial(Caller, seconds=seconds, seconds_left=seconds_left)
+        self._seconds_left = seconds_left
         self._warn = warn
         self._callers: dict[str, Caller] = {}
         self._errors: Counter[str] = Counter()
@@ -74,10 +83,9 @@ class Panel:
         if isinstance(scorer, Judge):
             self.judges[name] = scorer
         elif isinstance(scorer, Batch):
-            self.batches[name], self._callers[name] = scorer, self._new_caller(scorer.score)
+            self.batches[name], self._callers[name] = scorer, self._caller(scorer)
         elif callable(scorer):
-            function = scorer.score if isinstance(scorer, Check) else scorer
-            self.functions[name], self._callers[name] = scorer, self._new_caller(function)
+            self.functions[name], self._callers[name] = scorer, self._caller(scorer)
             if isinstance(scorer, Check) and scorer.prefix_safe:
                 self.prefix_safe.append(name)
                 self.probes |= {} if scorer.is_slow else {name: scorer}
@@ -134,6 +142,13 @@ class Panel:
                 continue
         return verdicts
 
+    def require_use_of_context(self) -> None:
+        if self.context is not None and not self._has_used_context:
+            raise InputError(
+                "nothing here takes the context. A scorer gets it in a second parameter with no default, "
+                "and the validators of a pydantic model in json_schema as info.context"
+            )
+
     def require_working(self, *, finished: bool) -> None:
         for name, count in self._errors.items():
             error = self._last_error[name]
@@ -142,6 +157,16 @@ class Panel:
                 raise InputError(
                     f"the scorer {name} failed on every candidate: {self._cause(name, error)}"
                 ) from error
+
+    def _caller(self, scorer: Function | Batch) -> Caller:
+        function, bound = _function_of(scorer), None
+        if self.context is not None:
+            validates = isinstance(scorer, JsonCheck) and isinstance(scorer.shape, ModelShape)
+            bound = (
+                partial(function, context=self.context) if validates else with_context(function, self.context)
+            )
+            self._has_used_context |= bound is not None
+        return Caller(bound or function, self._seconds, self._seconds_left)
 
     async def _call(self, name: str, text: str) -> object:
         caller, function = self._callers[name], self.functions[name]
@@ -159,6 +184,9 @@ class Panel:
     def _cause(self, name: str, error: BaseException) -> str:
         if isinstance(error, Overtime):
             return f"it took over {self._seconds:g} s a text (the strategy's scorer_seconds)"
+        scorer = self.batches.get(name) or self.functions[name]
+        if isinstance(error, TypeError) and self.context is None and context_parameter(_function_of(scorer)):
+            return f"{describe(error)} (pass context= to fill its second parameter)"
         is_tied_down = self._callers[name].is_away and "thread" in str(error).lower()
         return f"{describe(error)} {_WHY_AWAY}" if is_tied_down else describe(error)
 
@@ -189,6 +217,10 @@ def _as_scores(returned: object, count: int) -> list[Score | None]:
     if len(verdicts) != count:
         raise InputError(f"it gave {len(verdicts)} scores for {count} texts")
     return verdicts
+
+
+def _function_of(scorer: Function | Batch) -> Callable[..., object]:
+    return scorer.score if isinstance(scorer, Check | Batch) else scorer
 
 
 def _is_maker(scorer: object) -> bool:

@@ -40,6 +40,7 @@ def focus(
     seed: int | None = None,
     calibration: GivenCalibration | None = None,
     watch: Watcher | None = None,
+    context: object = None,
 ) -> Result:
     """The best answer to `prompt` that `budget` can buy, and how it was chosen.
 
@@ -55,12 +56,14 @@ def focus(
         calibration: A file from `hybrid-icfa calibrate`, which says how far to trust each scorer.
         watch: A sync or async function, given a `Progress` as a step begins, a reply arrives or a
             round ends. Whatever it raises ends the search.
+        context: Any object. A scorer with a second required parameter gets it, and so do pydantic
+            validators, as `info.context`.
 
     Raises:
         InputError: An argument cannot be used, or a scorer failed on every candidate.
         ModelError: The model gave no candidate at all.
     """
-    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration)
+    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration, context)
     return run_sync(watched(partial(search.run, model), watch, caller_waits=True))
 
 
@@ -75,9 +78,10 @@ async def afocus(
     seed: int | None = None,
     calibration: GivenCalibration | None = None,
     watch: Watcher | None = None,
+    context: object = None,
 ) -> Result:
     """`focus`, for async code."""
-    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration)
+    search = prepare(prompt, scorers, strategy, budget, answer, seed, calibration, context)
     return await watched(partial(search.run, model), watch, caller_waits=False)
 
 
@@ -89,6 +93,7 @@ def prepare(
     answer: AnswerReader | None,
     seed: int | None,
     calibration: GivenCalibration | None = None,
+    context: object = None,
 ) -> Search:
     """Check everything that needs no model, so that a mistake is named before one is loaded."""
     if not isinstance(budget, Budget):
@@ -103,9 +108,11 @@ def prepare(
     panel = Panel(
         scorers,
         reporter.warn,
+        context=context,
         seconds=settings.scorer_seconds,
         seconds_left=lambda: requester.meter.seconds_left,
     )
+    panel.require_use_of_context()
     answer = parts.reader if answer is None else answer
     is_vote = parts.selection.votes and answer is not None
     duty = _seat_judges(parts, panel, settings.name, is_vote, reporter)

@@ -108,7 +108,7 @@ class Ranker:
             verdict = chosen.verdicts.get(name)
             if isinstance(check, JsonCheck) and verdict and verdict.passed:
                 try:
-                    return check.extract(chosen.text)
+                    return check.extract(chosen.text, self.pool.panel.context)
                 except Exception as error:  # a user's validator may change its mind, which must lose no text
                     self.jury.reporter.warn(
                         f"The text passed {name}, but could not be parsed again: {describe(error)}"

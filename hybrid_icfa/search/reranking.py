@@ -21,6 +21,7 @@ def rerank(
     scores: Mapping[str, Iterable[float | None]] | None = None,
     answer: AnswerReader | None = None,
     calibration: GivenCalibration | None = None,
+    context: object = None,
 ) -> Result:
     """The ensemble and Algorithm 1, over candidates that you already have.
 
@@ -29,13 +30,13 @@ def rerank(
         scorers: As in `focus`. A `self_score` needs its own `model`.
         scores: For each name, one ready number per text.
         answer: Reads a text's answer, which makes the output a weighted vote.
-        calibration: As in `focus`.
+        calibration, context: As in `focus`.
     """
     listed = list(texts) if is_listing(texts) else []
     if not listed or not all(isinstance(text, str) for text in listed):
         raise InputError("rerank needs a list of one or more texts")
     settings = Strategy(calibration=calibration)
-    jury = jury_for("", scorers, answer, settings.calibration)
+    jury = jury_for("", scorers, answer, settings.calibration, context)
     pool, names, warn = jury.pool, jury.pool.panel.names, jury.reporter.warn
     ready = _ready_scores({} if scores is None else scores, len(listed))
     if not (ready or names or answer):
