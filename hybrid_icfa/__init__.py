@@ -1,26 +1,35 @@
 """Scorer-guided search for better answers from any OpenAI-compatible model."""
 
 from hybrid_icfa import answers, scorers
-from hybrid_icfa.errors import IcfaError, InputError, ModelError
+from hybrid_icfa.errors import IcfaError, InputError, ModelError, RetryableError
 from hybrid_icfa.focusing import focus_weights
-from hybrid_icfa.models import LocalModel, MockModel, OpenAIModel
+from hybrid_icfa.models import LocalModel, MockModel, Model, OpenAIModel, Reply, Request
 from hybrid_icfa.prompting.scores import parse_score
-from hybrid_icfa.search import Progress, Strategy, afocus, focus, rerank
-from hybrid_icfa.values import Budget, Fault, Result, Score
+from hybrid_icfa.search import Move, Progress, Proposal, State, Strategy, afocus, focus, rerank
+from hybrid_icfa.values import Budget, Candidate, Fault, Result, Score, Usage
 
 __all__ = [
     "Budget",
+    "Candidate",
     "Fault",
     "IcfaError",
     "InputError",
     "LocalModel",
     "MockModel",
+    "Model",
     "ModelError",
+    "Move",
     "OpenAIModel",
     "Progress",
+    "Proposal",
+    "Reply",
+    "Request",
     "Result",
+    "RetryableError",
     "Score",
+    "State",
     "Strategy",
+    "Usage",
     "afocus",
     "answers",
     "focus",

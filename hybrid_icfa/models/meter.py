@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import tenacity
 
-from hybrid_icfa.errors import DialectChanged, ModelError, RetryableError, restated
+from hybrid_icfa.errors import DialectChanged, InputError, ModelError, RetryableError, restated
 from hybrid_icfa.models.failures import AccessDenied, PromptTooLong
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Model, Reply, Request
@@ -117,6 +117,10 @@ class Meter:
                 self._charge_lost(request, tokens)
             raise
         else:
+            if not (
+                isinstance(reply, Reply) and isinstance(reply.text, str) and isinstance(reply.usage, Usage)
+            ):
+                raise InputError(f"{model.name} must return a Reply(text, Usage(...)), not {reply!r:.80}")
             self.usage += reply.usage
             self._latest = (reply.usage, _length(request))
             return reply

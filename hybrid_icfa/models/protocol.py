@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from hybrid_icfa.errors import InputError
 from hybrid_icfa.values import Message, Usage
 
 Continuation = Literal["repeated", "appended", False]
@@ -56,7 +57,15 @@ class Model(Protocol):
     max_retries: int
 
     async def complete(self, request: Request) -> Reply:
-        """Make one attempt, or raise `ModelError`. The meter retries, so that it sees every attempt."""
+        """Make one attempt, or raise `ModelError`. A `RetryableError` is tried again, `max_retries` times."""
+
+
+def require_model(what: str, given: object) -> None:
+    if not isinstance(given, Model):
+        raise InputError(
+            f"{what} must be a model, such as OpenAIModel(name) or LocalModel(), not {given!r}. "
+            "One of your own needs a name, max_retries and an async complete(request)"
+        )
 
 
 def well_formed(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from hybrid_icfa.errors import InputError, is_listing
 from hybrid_icfa.models import Model
+from hybrid_icfa.models.protocol import require_model
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ def self_score(
     listed: list[Any] = list(given) if is_listing(given) else [given]
     if not all(isinstance(criterion, str) and criterion.strip() for criterion in listed):
         raise InputError(f"criteria must be a text or a list of texts, none of them empty, not {criteria!r}")
-    if model is not None and not isinstance(model, Model):
-        raise InputError(f"the judge must be a model, such as OpenAIModel(name), not {model!r}")
+    if model is not None:
+        require_model("the judge", model)
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"a judge's name must be text, not {name!r}")
     return Judge(tuple(dict.fromkeys(listed)), model, name)

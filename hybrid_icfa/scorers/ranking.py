@@ -43,6 +43,9 @@ class Ranking(Sequence[Candidate]):
             return [self[each] for each in range(len(self))[place]]
         heard = {n: v for n, v in self.verdicts[place].items() if self.heard is None or n in self.heard}
         scored = {"verdicts": heard, "answer": self.answers[place], "weight": float(self.weights[place])}
+        scored["messages"] = [
+            dict(message) for message in self.written[place].messages
+        ]  # a move may edit them
         return self.written[place].model_copy(update=scored | self.standings.of(place)._asdict())
 
     @cached_property

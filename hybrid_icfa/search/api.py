@@ -46,7 +46,7 @@ def focus(
 
     Args:
         prompt: Text, or chat messages that end with the user's.
-        model: An `OpenAIModel`, `LocalModel` or `MockModel`.
+        model: An `OpenAIModel`, `LocalModel`, `MockModel`, or your own `Model`.
         scorers: Functions from a text to a `float`, a `bool` (a check), a `Score` or `None`, and
             `scorers.self_score()`. With none, the model scores itself.
         strategy: A name, or a `Strategy` with its settings.
@@ -112,7 +112,8 @@ def prepare(
         seconds=settings.scorer_seconds,
         seconds_left=lambda: requester.meter.seconds_left,
     )
-    panel.require_use_of_context()
+    if all(isinstance(move, str) for move in settings.moves):  # a user's own may read the context
+        panel.require_use_of_context()
     answer = parts.reader if answer is None else answer
     is_vote = parts.selection.votes and answer is not None
     duty = _seat_judges(parts, panel, settings.name, is_vote, reporter)

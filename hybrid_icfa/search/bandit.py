@@ -14,6 +14,7 @@ from hybrid_icfa.search.state import Snapshot
 _PRIOR_REQUESTS = 4
 # A small model that hands a parent back unchanged will go on doing so.
 _COPY_PENALTY = 4
+_READY_COST = 0.25  # in requests: a ready text takes no tokens, but does take a turn
 
 
 class Bandit(InOrder):
@@ -24,6 +25,7 @@ class Bandit(InOrder):
         self._vouched: set[int] = set()
         self._gains: Counter[str] = Counter()
         self._costs: defaultdict[str, float] = defaultdict(float)  # by move
+        self._readies: Counter[str] = Counter()
         self._spent = 0.0
         self._makers: list[str] = []  # each candidate's move
         self._weights: list[Floats] = []  # of each round
@@ -38,6 +40,7 @@ class Bandit(InOrder):
             is_copy = candidate.parent is not None and candidate.text == pool.written[candidate.parent].text
             if candidate.round:
                 self._costs[candidate.move] += candidate.cost * (_COPY_PENALTY if is_copy else 1)
+            self._readies[candidate.move] += not candidate.messages
             self._spent += candidate.cost
             self._makers.append(candidate.move)
 
@@ -56,10 +59,11 @@ class Bandit(InOrder):
 
     def _ranked(self, state: Snapshot) -> Sequence[BaseMove]:
         """By one plausible draw of each one's gains per average request."""
-        request = self._spent / len(self._makers) or 1
+        request = self._spent / (len(self._makers) - self._readies.total()) or 1
 
         def drawn_rate(move: BaseMove) -> float:
             gains = state.rng.gamma(move.prior * _PRIOR_REQUESTS + self._gains[move.name])
-            return gains / (_PRIOR_REQUESTS + self._costs[move.name] / request)
+            cost = self._costs[move.name] / request + self._readies[move.name] * _READY_COST
+            return gains / (_PRIOR_REQUESTS + cost)
 
         return sorted(self.moves, key=drawn_rate, reverse=True)

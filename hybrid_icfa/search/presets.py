@@ -14,6 +14,7 @@ from hybrid_icfa.search.bandit import Bandit
 from hybrid_icfa.search.baselines import critique_and_revise, one_reply
 from hybrid_icfa.search.loop import Loop
 from hybrid_icfa.search.moves import MOVES
+from hybrid_icfa.search.moves.own import OwnMove
 from hybrid_icfa.search.moves.refine import Refine
 from hybrid_icfa.search.policies import Chain, InOrder, Policy
 from hybrid_icfa.search.ranker import Role
@@ -60,7 +61,8 @@ _blind = partial(Composition, checks="report", judge="never", temperature=0)
 
 
 def hybrid(s: Strategy) -> Composition:
-    loop = _guarded_loop(s, Bandit(MOVES[move](s) for move in s.moves))
+    moves = [MOVES[move](s) if isinstance(move, str) else OwnMove(move) for move in s.moves]
+    loop = _guarded_loop(s, Bandit(moves))
     return Composition(loop, ess_weights(s), (*_WEIGHTED, "moves", "swerve"))
 
 

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from hybrid_icfa.errors import InputError, ModelError, ModelTimeout
+from hybrid_icfa.errors import ModelError, ModelTimeout
 from hybrid_icfa.models import Model
+from hybrid_icfa.models.protocol import require_model
 from hybrid_icfa.models.requester import Requester
 from hybrid_icfa.prompting.prompts import Prompts
 from hybrid_icfa.reporter import Reporter, Step
@@ -29,10 +30,7 @@ class Search:
     reporter: Reporter
 
     async def run(self, model: Model, watch: Watcher | None = None) -> Result:
-        if not isinstance(model, Model):
-            raise InputError(
-                f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}"
-            )
+        require_model("model", model)
         self.requester.start(model)
         if watch:
             self.reporter.listener = lambda step: watch(self._progress(step))
@@ -54,6 +52,7 @@ class Search:
             prompt=self.prompts.task.request,
             candidates=ranker.ranking,
             rounds=tuple(ranker.rounds),
+            context=ranker.pool.panel.context,
             rng=requester.rng,
             can_prefill=requester.can_prefill,
             _prompts=self.prompts,

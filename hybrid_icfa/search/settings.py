@@ -10,6 +10,7 @@ from hybrid_icfa.focusing.weights import check_settings
 from hybrid_icfa.scorers.calibration import GivenCalibration, load_calibration
 from hybrid_icfa.scorers.panel import SCORER_SECONDS
 from hybrid_icfa.search.moves import MOVES
+from hybrid_icfa.search.moves.own import Move
 from hybrid_icfa.search.presets import PRESETS, SHARED_SETTINGS
 
 NAMES = tuple(PRESETS)
@@ -26,7 +27,7 @@ class Strategy:
         rho, beta_max, step, clip, temper: As in `focus_weights`, on the ensemble's scores.
             In a vote, `beta_max` is 2 by default.
         batch_size: The most candidates in a round, which are requested at once.
-        moves: The ways in which `hybrid` may make a candidate from a parent.
+        moves: The ways in which `hybrid` may make a candidate from a parent: names, and `Move` objects.
         swerve: Regrow may put in a word that the feedback names, where the model gave it at least this
             chance. With `None` it never does, and asks for no logprobs.
         confidence: A vote ends once its leader is this likely to stay ahead. With 1 it never does.
@@ -48,7 +49,7 @@ class Strategy:
     clip: float | None = None
     temper: float = 1.0
     batch_size: int = 4
-    moves: Sequence[str] = tuple(MOVES)
+    moves: Sequence[str | Move | type[Move]] = tuple(MOVES)
     swerve: float | None = 0.005
     confidence: float = 0.92
     output: Output = "refine"
@@ -65,8 +66,7 @@ class Strategy:
         check_settings(self.rho, self.beta_max, step=self.step, clip=self.clip, temper=self.temper)
         require_count("batch_size", self.batch_size)
         object.__setattr__(self, "moves", tuple(self.moves) if is_listing(self.moves) else (self.moves,))
-        for move in self.moves:
-            _require_one_of("move", move, tuple(MOVES))
+        _check_moves(self)
         if self.swerve is not None:
             require_number("swerve", self.swerve, high=1)
         require_number("confidence", self.confidence, low=0.5, high=1)
@@ -87,6 +87,25 @@ class Strategy:
 def uses(strategy: str, setting: str) -> bool:
     """Whether that setting can change what the strategy does."""
     return setting in SHARED_SETTINGS or setting in PRESETS[strategy](Strategy(strategy)).settings
+
+
+def _check_moves(strategy: Strategy) -> None:
+    names = [*MOVES, "given"]
+    for move in strategy.moves:
+        if isinstance(move, str):
+            _require_one_of("move", move, tuple(MOVES))
+        elif not (isinstance(move, Move) and isinstance(move.name, str) and move.name.strip()):
+            raise InputError(
+                f"unknown move {move!r:.80}; one of your own needs a name and propose(state, parent)"
+            )
+        elif move.name in names:
+            raise InputError(f"a move is named {move.name!r} already")
+        elif not uses(strategy.name, "moves") or strategy.output != "refine":
+            raise InputError(
+                f'the move {move.name} would never be used; it needs hybrid, with output="refine"'
+            )
+        else:
+            names.append(move.name)
 
 
 def _require_one_of(what: str, given: object, known: Sequence[str]) -> None:

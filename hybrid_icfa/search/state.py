@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class State:
     Attributes:
         prompt: The last message of the user's prompt.
         candidates: All so far, with their verdicts, scores and weights.
+        context: The caller's, or `None`.
         rng: The search's own generator. A move that draws from it keeps a seeded search repeatable.
         can_prefill: Whether the model may be able to go on from the start of a reply.
     """
@@ -26,6 +28,7 @@ class State:
     prompt: str
     candidates: Sequence[Candidate] = field(repr=False)
     rounds: Sequence[Round] = field(repr=False)
+    context: Any = field(repr=False)
     rng: np.random.Generator
     can_prefill: bool
     _prompts: Prompts = field(repr=False)

@@ -1,18 +1,19 @@
 """Steps 1 and 4 of the protocol: send a round's proposals, and keep the replies as candidates."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from hybrid_icfa.concurrency import together
+from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.models import Reply
 from hybrid_icfa.prompting.replies import final_answer, wording
-from hybrid_icfa.search.moves.base import Order
+from hybrid_icfa.search.moves.base import Order, Ready
 from hybrid_icfa.search.policies import Policy
 from hybrid_icfa.search.ranker import Ranker
 from hybrid_icfa.search.state import Snapshot
-from hybrid_icfa.values import Message
+from hybrid_icfa.values import Message, Usage
 
 _END_OF_TURN = 2  # the most tokens that a reply of nothing takes
 
@@ -75,10 +76,19 @@ class Writer:
         self, state: Snapshot, order: Order, max_tokens: int, policy: Policy, goes_on: bool
     ) -> Reply | None:
         move, proposal = order
+        if isinstance(proposal, Ready):
+            return Reply(proposal.text, Usage())
 
         async def ask(limit: int, prefill: str = "") -> Reply | None:
-            logprobs = goes_on and any(each.wants_logprobs(state) for each in policy.moves)
-            return await self.ask(proposal.messages, limit, logprobs=logprobs, prefill=prefill)
+            logprobs = goes_on and not proposal.splice and any(m.wants_logprobs(state) for m in policy.moves)
+            return await self.ask(
+                proposal.messages,
+                limit,
+                model=proposal.model,
+                schema=proposal.schema,
+                logprobs=logprobs,
+                prefill=prefill,
+            )
 
         reply = await ask(min(max_tokens, proposal.max_tokens or max_tokens), proposal.prefill)
         if proposal.prefill and self._is_lost(reply):
@@ -87,7 +97,19 @@ class Writer:
                 f"The server gave no answer when asked to continue a reply, so {move.name} was used no more."
             )
             reply = await ask(max_tokens)
+        if reply and reply.text and proposal.splice and not reply.cut_off:
+            return self._spliced(reply, proposal.splice, move.name)
         return replace(reply, text=final_answer(reply.text)) if reply and self._drops_reasoning else reply
+
+    def _spliced(self, reply: Reply, splice: Callable[[str], str], move: str) -> Reply:
+        """A part that fits nowhere is kept as unfinished, so that its move is charged for it."""
+        try:
+            if not (isinstance(text := splice(reply.text), str) and text.strip()):
+                raise InputError(f"it must return a text, not {text!r:.80}")
+        except Exception as error:
+            self._reporter.warn(f"The move {move} could not splice a reply: {describe(error)}")
+            return replace(reply, cut_off=True)
+        return replace(reply, text=text)
 
     def _is_lost(self, reply: Reply | None) -> bool:
         """Whether the server failed, or took the whole reply for thinking. A spent budget is neither."""
@@ -110,5 +132,5 @@ class Writer:
             cost=reply.usage.cost,
             messages=[*proposal.messages, *[Message(role="assistant", content=prefill)] * bool(prefill)],
         )
-        for each in policy.moves:
+        for each in policy.moves if proposal.messages and not proposal.splice else ():
             each.observe(candidate, reply, prefill)

@@ -1,11 +1,11 @@
 """What a move proposes, and what a search may ask of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hybrid_icfa.models import Reply
+from hybrid_icfa.models import Model, Reply
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate, Message
 
@@ -17,14 +17,27 @@ class Proposal:
     Attributes:
         parent: The candidate to record as the new one's parent.
         prefill: The start of the reply, for the model to go on from. It ends on a word.
+        schema: A JSON schema for the reply, which a server may not enforce.
+        model: The writer, if not the search's own. Its tokens count in the budget.
         max_tokens: A limit below the round's.
+        splice: Makes the candidate out of the reply. If it raises, the reply is kept as one cut off.
     """
 
     messages: Sequence[Message]
     _: KW_ONLY
     parent: Candidate | None = None
     prefill: str = ""
+    schema: Mapping[str, Any] | None = None
+    model: Model | None = None
     max_tokens: int | None = None
+    splice: Callable[[str], str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ready(Proposal):
+    """A candidate that needs no request."""
+
+    text: str
 
 
 class BaseMove(ABC):
@@ -41,7 +54,7 @@ class BaseMove(ABC):
         return False
 
     def observe(self, candidate: Candidate, reply: Reply, prefill: str) -> None:
-        """Sees each reply that became a candidate, whichever move asked for it."""
+        """Sees each reply that became a candidate as it was, whichever move asked for it."""
         return
 
     async def catch_up(self, state: Snapshot) -> Collection[int]:
