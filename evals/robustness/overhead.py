@@ -25,7 +25,7 @@ MESSAGES = [{"role": "user", "content": prompt(0)}]
 # The server never writes the last word, so every search uses its whole budget.
 CHECKS = [scorers.keywords([*KEYWORDS, "zebra"]), scorers.max_words(200)]
 WARM_UP = 2
-REQUESTS = 256  # for each side of a row of CPU times
+REQUESTS = 1024  # for each side of a row of CPU times
 
 Job = Callable[[], Awaitable[list[int]]]  # gives the size of each of its rounds
 

@@ -6,7 +6,6 @@ from functools import partial, wraps
 from typing import Any, ParamSpec
 
 from hybrid_icfa.concurrency import run_sync
-from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation.folder import folder_at
 from hybrid_icfa.evaluation.plan import Strategies, make_plan, shared_name
 from hybrid_icfa.evaluation.problems import Problem
@@ -14,6 +13,7 @@ from hybrid_icfa.evaluation.report import Summary
 from hybrid_icfa.evaluation.runner import Watcher, run
 from hybrid_icfa.models import Model
 from hybrid_icfa.models.cache import identity_of
+from hybrid_icfa.models.protocol import require_model
 from hybrid_icfa.values import Budget
 
 DEFAULT_CONCURRENCY = 8
@@ -59,8 +59,10 @@ async def aevaluate(
         ModelError: The model stopped answering. What had finished is kept.
     """
     endpoints = list(model) if isinstance(model, Sequence) else [model]
-    if not endpoints or not all(isinstance(endpoint, Model) for endpoint in endpoints):
-        raise InputError(f"model must be a model, such as OpenAIModel(name) or LocalModel(), not {model!r}")
+    if not endpoints:
+        require_model("model", model)
+    for endpoint in endpoints:
+        require_model("model", endpoint)
     plan = make_plan(
         problems,
         strategies,

@@ -2,10 +2,9 @@
 
 import asyncio
 import math
+import random
 import time
 from dataclasses import replace
-
-import tenacity
 
 from hybrid_icfa.errors import DialectChanged, InputError, ModelError, RetryableError, restated
 from hybrid_icfa.models.failures import AccessDenied, PromptTooLong
@@ -14,8 +13,7 @@ from hybrid_icfa.models.protocol import Model, Reply, Request
 from hybrid_icfa.values import Budget, StopReason, Usage
 
 _LONGEST_WAIT = 120.0
-_backoff = tenacity.wait_random_exponential(multiplier=0.5, max=8)
-_MAY_PASS = tenacity.retry_if_exception_type(RetryableError)
+_ONE_REQUEST = Usage(requests=1)
 
 
 class BudgetSpent(Exception):
@@ -59,20 +57,16 @@ class Meter:
         self._raise_if_hopeless(model, request)
         failures: list[ModelError] = []
 
-        def give_up(state: tenacity.RetryCallState) -> bool:
-            faults = sum(not isinstance(error, DialectChanged) for error in failures)
-            return faults > model.max_retries or not self._can_wait(state.upcoming_sleep)
-
-        async def attempt() -> Reply:
-            try:
-                return await self._attempt(model, self._hedged(model, request), tokens_needed)
-            except RetryableError as error:
-                failures.append(error)
-                raise
-
-        retrying = tenacity.AsyncRetrying(retry=_MAY_PASS, wait=_wait, stop=give_up, reraise=True)
         try:
-            return await retrying(attempt)
+            while True:
+                try:
+                    return await self._attempt(model, self._hedged(model, request), tokens_needed)
+                except RetryableError as error:
+                    failures.append(error)
+                    faults = sum(not isinstance(each, DialectChanged) for each in failures)
+                    if faults > model.max_retries or not self._can_wait(pause := _wait(error, len(failures))):
+                        raise
+                await asyncio.sleep(pause)
         except BudgetSpent:
             if failures:  # the budget went on retries, so the failure is the cause to report
                 message = f"{failures[-1]}; the budget left no room to retry"
@@ -121,7 +115,10 @@ class Meter:
                 isinstance(reply, Reply) and isinstance(reply.text, str) and isinstance(reply.usage, Usage)
             ):
                 raise InputError(f"{model.name} must return a Reply(text, Usage(...)), not {reply!r:.80}")
-            self.usage += reply.usage
+            # A user's model may count its own request, which has been charged already.
+            self.usage += (
+                reply.usage.model_copy(update={"requests": 0}) if reply.usage.requests else reply.usage
+            )
             self._latest = (reply.usage, _length(request))
             return reply
         finally:
@@ -148,7 +145,7 @@ class Meter:
             raise BudgetSpent
         tokens = int(min(wanted, self.tokens_left))
         self._reserved += tokens
-        self.usage += Usage(requests=1)
+        self.usage += _ONE_REQUEST
         return tokens
 
 
@@ -156,9 +153,10 @@ def _length(request: Request) -> int:
     return 1 + len(request.prefill) + sum(len(message["content"]) for message in request.messages)
 
 
-def _wait(state: tenacity.RetryCallState) -> float:
+def _wait(error: RetryableError, attempts: int) -> float:
     """The jitter comes on top of a wait that the server asks for, or a whole round would return at once."""
-    error = state.outcome and state.outcome.exception()
-    if isinstance(error, DialectChanged):
-        return 0
-    return (getattr(error, "retry_after", None) or 0) + _backoff(state)
+    return 0 if isinstance(error, DialectChanged) else (error.retry_after or 0) + _backoff(attempts)
+
+
+def _backoff(attempts: int) -> float:
+    return random.uniform(0, 0.25 * 2 ** min(attempts, 5))

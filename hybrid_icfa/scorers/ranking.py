@@ -65,6 +65,11 @@ class Ranking(Sequence[Candidate]):
         del votes[None]
         return [*votes.most_common(2), (None, 0), (None, 0)][:2]
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether all have the same score, or none."""
+        return not np.ptp(np.nan_to_num(self.standings.scores, nan=-1))
+
     def best(self, among: Sequence[int] = ()) -> int:
         """The top score. A tie goes to the candidate that more scorers saw, and then to the earliest."""
         ids = np.array(among) if among else np.arange(len(self))

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from hybrid_icfa.concurrency import together
 from hybrid_icfa.errors import describe
 from hybrid_icfa.scorers.checks.json_schema import JsonCheck
@@ -129,8 +127,7 @@ class Ranker:
             yield "The budget ran out before every candidate was judged."
         if len(pool) >= _MANY_COPIES and texts == 1 and stop_reason != "settled":
             yield f"All {len(pool)} candidates are the same text, so they are no independent evidence."
-        is_flat = texts >= _MANY_TEXTS and np.unique(self.ranking.standings.scores).size == 1
-        if is_flat and chosen.passed is False and self._safeguards:
+        if texts >= _MANY_TEXTS and self.ranking.is_flat and chosen.passed is False and self._safeguards:
             yield "The scores are flat: no text came closer than another. Partial credit would steer."
         if chosen.cut_off:
             yield "The chosen text was cut off; allow more tokens."

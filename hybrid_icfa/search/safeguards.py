@@ -138,6 +138,6 @@ def _contradicts(column: _Column) -> bool:
 
 def _follows_length(column: _Column) -> bool:
     lengths = column.sizes[0]
-    if lengths.size < _ENOUGH_TEXTS or np.unique(lengths).size < _ENOUGH_TEXTS / 2:
+    if lengths.size < _ENOUGH_TEXTS or len(set(lengths.tolist())) < _ENOUGH_TEXTS / 2:
         return False
     return abs(rank_correlation(lengths, column.values)) >= _LENGTH_CORRELATION

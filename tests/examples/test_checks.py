@@ -34,5 +34,11 @@ def test_write_function_gets_there_by_the_feedback(run):
     assert run("write_function.py", reply) == COUNT.format("aeiouAEIOU") + "\n"
 
 
+def test_own_move_keeps_the_sentences_that_fit(run):
+    first = "Air molecules scatter the short blue waves of sunlight far more than they do the long red ones."
+    printed = run("own_move.py", first + " And so it goes on." * 9).splitlines()
+    assert (printed[0], printed[-1]) == (first, "fresh → trim")
+
+
 def test_rerank_sets_the_false_sums_aside(run):
     assert run("rerank.py").endswith("Chosen: 12 * 3 = 36, and 50 - 36 = 14. The answer is 14.\n")

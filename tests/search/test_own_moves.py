@@ -39,7 +39,7 @@ class Scripted:
         self.requests.append(request)
         if isinstance(reply := next(self.replies), Exception):
             raise reply
-        usage = Usage(prompt_tokens=4, completion_tokens=2)
+        usage = Usage(prompt_tokens=4, completion_tokens=2, requests=1)
         return Reply(request.prefill + reply, usage, continued=bool(request.prefill) and "appended")
 
 

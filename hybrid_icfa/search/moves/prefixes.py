@@ -4,9 +4,9 @@ A cut     ends on a word that raised the score.
 A swerve  ends on a word that a check misses and the model nearly wrote, if that raises the score.
 """
 
+import asyncio
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from hybrid_icfa.models import Reply
@@ -17,6 +17,7 @@ from hybrid_icfa.scorers.panel import Panel
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 _MOST_CUTS = 64
 _MOST_SWERVES = 128
+_TOKENS_A_TURN = 64  # of the event loop, which other searches share
 _STEM = 3  # letters
 
 
@@ -44,7 +45,7 @@ async def good_starts(
     cuts, swerves = _rising(starts), []
     if cuts and least_chance is not None:
         stretches = [(cut, _wanted(panel, cut, starts[-1])) for cut in cuts]
-        for cut, text in islice(_near_misses(reply, len(prefill), stretches, least_chance), _MOST_SWERVES):
+        for cut, text in await _near_misses(reply, len(prefill), stretches, least_chance):
             if (verdicts := await panel.probe(text)) != cut.verdicts:
                 swerves += _rising([cut, *scored(text, verdicts)])[1:]
     return cuts + swerves
@@ -74,20 +75,25 @@ def _wanted(panel: Panel, *starts: Start) -> dict[str, list[str]]:
     return by_stem
 
 
-def _near_misses(
+async def _near_misses(
     reply: Reply, begin: int, stretches: Sequence[tuple[Start, dict[str, list[str]]]], least_chance: float
-) -> Iterator[tuple[Start, str]]:
+) -> list[tuple[Start, str]]:
     """Each text that a swerve would give, with the cut that it has to beat."""
-    for place, token in _placed(reply, begin):
+    found: list[tuple[Start, str]] = []
+    for count, (place, token) in enumerate(_placed(reply, begin)):
+        if len(found) >= _MOST_SWERVES:
+            break
+        if count % _TOKENS_A_TURN == 0:
+            await asyncio.sleep(0)
         cut, named = next((each for each in stretches[::-1] if len(each[0].text) <= place), stretches[0])
         for text, chance in token.alternatives:
             opening = text.lstrip()
             if chance < least_chance or text == token.text or (place and opening == text):
                 continue
-            before = reply.text[:place] + text.removesuffix(opening)
             for word in named.get(_stem(opening), ()):
                 if meant := _word_meant(opening, word):
-                    yield cut, (before + meant).lstrip()
+                    found.append((cut, (reply.text[:place] + text.removesuffix(opening) + meant).lstrip()))
+    return found[:_MOST_SWERVES]
 
 
 def _placed(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:

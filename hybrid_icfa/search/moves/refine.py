@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from hybrid_icfa.search.moves.base import BaseMove, Order, Proposal
 from hybrid_icfa.search.moves.hint import complaints
 from hybrid_icfa.search.state import Snapshot
@@ -15,7 +13,7 @@ class Refine(BaseMove):
 
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
         remarks = feedback(parent)
-        nothing_to_go_on = not remarks and np.unique(state.candidates.standings.scores).size == 1
+        nothing_to_go_on = not remarks and state.candidates.is_flat
         return None if parent.cut_off or nothing_to_go_on else revise(state, parent, remarks).proposal
 
 
