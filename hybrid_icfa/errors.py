@@ -108,7 +108,7 @@ def is_listing(value: object) -> TypeGuard[Iterable[Any]]:
 
 
 def tuple_of(kind: Any, given: object, name: str, what: str) -> tuple[Any, ...]:
-    listed = tuple(given) if is_listing(given) else None
+    listed = tuple(given) if isinstance(given, tuple) or is_listing(given) else None
     if listed is None or not all(isinstance(item, kind) for item in listed):
         raise InputError(f"{name} must be a list of {what}, not {given!r:.80}")
     return listed

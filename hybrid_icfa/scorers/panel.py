@@ -32,6 +32,7 @@ _FAILURES = (Exception, SystemExit, Overtime)  # a scorer that runs a candidate'
 _MISTAKES = (TypeError, NameError, ImportError, InputError)
 _PATIENCE = 8
 _MOST_HANGS = 4
+_CHARACTERS_A_TURN, _CHARACTERS_A_CALL = 2000, 100
 _WHY_AWAY = (
     "(It ran on a thread of its own, so that a hang could not block the search. To keep it on yours, call "
     "focus from the main thread or with Strategy(scorer_seconds=None), or make it async under afocus.)"
@@ -65,6 +66,7 @@ class Panel:
         self.probes: dict[str, Check] = {}  # those of them that may see each start of a reply
         self.context = context
         self._has_used_context = False
+        self._probed = 0
         self._seconds = seconds
         self._seconds_left = seconds_left
         self._warn = warn
@@ -131,8 +133,11 @@ class Panel:
     async def probe(self, start: str) -> dict[str, Score | None]:
         """The verdicts on the start of a text. A scorer may well raise on one."""
         verdicts: dict[str, Score | None] = dict.fromkeys(self.probes)
+        self._probed += len(start) + _CHARACTERS_A_CALL
+        if self._probed >= _CHARACTERS_A_TURN:  # a long reply has many starts, and others share the loop
+            self._probed = 0
+            await asyncio.sleep(0)
         for name in verdicts:
-            await asyncio.sleep(0)  # a long reply has many starts, and other searches share the loop
             try:
                 verdicts[name] = as_score(await self._call(name, start))
             except Overtime as error:
@@ -194,6 +199,8 @@ class Panel:
 def as_score(returned: object) -> Score | None:
     if returned is None:
         return None
+    if type(returned) is Score and _is_plain(returned):  # as most are, and regrow asks for many
+        return returned
     if isinstance(returned, bool | np.bool_):
         return Score(float(returned), passed=bool(returned))
     score = returned if isinstance(returned, Score) else Score(returned)  # type: ignore[arg-type]
@@ -208,6 +215,11 @@ def as_score(returned: object) -> Score | None:
     feedback = None if score.feedback is None else str(score.feedback)
     criteria = {str(name): float(given) for name, given in score.criteria.items()}
     return Score(value, passed, feedback, criteria=criteria, faults=score.faults)
+
+
+def _is_plain(score: Score) -> bool:
+    kinds = type(score.value), type(score.passed), type("" if score.feedback is None else score.feedback)
+    return kinds == (float, bool, str) and abs(score.value) <= EXTREME and not score.criteria
 
 
 def _as_scores(returned: object, count: int) -> list[Score | None]:

@@ -36,7 +36,7 @@ def test_write_function_gets_there_by_the_feedback(run):
 
 def test_own_move_keeps_the_sentences_that_fit(run):
     first = "Air molecules scatter the short blue waves of sunlight far more than they do the long red ones."
-    printed = run("own_move.py", first + " And so it goes on." * 9).splitlines()
+    printed = run("own_move.py", first + " And so it goes on" * 9).splitlines()
     assert (printed[0], printed[-1]) == (first, "fresh → trim")
 
 
