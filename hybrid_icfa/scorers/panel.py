@@ -133,11 +133,11 @@ class Panel:
     async def probe(self, start: str) -> dict[str, Score | None]:
         """The verdicts on the start of a text. A scorer may well raise on one."""
         verdicts: dict[str, Score | None] = dict.fromkeys(self.probes)
-        self._probed += len(start) + _CHARACTERS_A_CALL
-        if self._probed >= _CHARACTERS_A_TURN:  # a long reply has many starts, and others share the loop
-            self._probed = 0
-            await asyncio.sleep(0)
         for name in verdicts:
+            self._probed += len(start) + _CHARACTERS_A_CALL
+            if self._probed >= _CHARACTERS_A_TURN:  # a long reply has many starts, and others share the loop
+                self._probed = 0
+                await asyncio.sleep(0)
             try:
                 verdicts[name] = as_score(await self._call(name, start))
             except Overtime as error:
