@@ -1,4 +1,4 @@
-"""The named strategies. Each is a function from the settings to its parts, and a name in `PRESETS`."""
+"""The named strategies. Each is a function from the settings to its parts, and is listed below them."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ class Strategy:
             In a vote, `beta_max` is 2 by default.
         batch_size: The most candidates in a round, which are requested at once.
         moves: The ways in which `hybrid` may make a candidate from a parent: names, and `Move` objects.
-        swerve: Regrow may put in a word that the feedback names, where the model gave it at least this
+        swerve: Regrow may put in a word that a check misses, where the model gave it at least this
             chance. With `None` it never does, and asks for no logprobs.
         confidence: A vote ends once its leader is this likely to stay ahead. With 1 it never does.
         output: What the weights are for. `refine` draws the next round's parents by them. `select`
