@@ -105,3 +105,28 @@ async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Race:
+    """Jobs that one of their owners may call off."""
+
+    def __init__(self) -> None:
+        self._running: list[asyncio.Timeout] = []
+
+    async def run(self, job: Awaitable[T]) -> T | None:
+        """`None` if the race ends while it runs."""
+        self._running.append(limit := asyncio.timeout(None))
+        try:
+            async with limit:
+                return await job
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            return None
+        finally:
+            self._running.remove(limit)
+
+    def end(self) -> None:
+        for limit in self._running:
+            if not limit.expired():
+                limit.reschedule(0)

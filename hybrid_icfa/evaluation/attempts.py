@@ -90,7 +90,8 @@ async def _search(strategy: Strategy, question: Question, model: Model, budget: 
         raise
     except Exception as error:
         return Outcome(requester.meter.usage, error=cause_of(error), failure=requester.failure)
-    return Outcome(result.usage, result, failure=requester.failure)
+    warnings = list(map(without_secrets, result.warnings))  # they quote the errors of scorers and moves
+    return Outcome(result.usage, result.model_copy(update={"warnings": warnings}), failure=requester.failure)
 
 
 async def _call(function: OwnStrategy, question: Question, model: MeteredModel) -> Outcome:

@@ -45,7 +45,8 @@ def settings_of(strategy: object) -> dict[str, Any]:
         if "Path" in str(field.type) and isinstance(settings[field.name], str | os.PathLike):
             path = Path(settings[field.name]).expanduser()
             settings[field.name] = _template_hashes(path) if path.is_dir() else _file_hash(path)
-    settings["moves"] = [m if isinstance(m, str) else [m.name, m.propose, m] for m in strategy.moves]
+    # A move's fields are left out, since they may hold a key, or what it has learned.
+    settings["moves"] = [m if isinstance(m, str) else [m.name, m.propose] for m in strategy.moves]
     return {name: outline(value) for name, value in settings.items()}
 
 

@@ -1,6 +1,7 @@
 """Holds a search to its budget. Every attempt at every request goes through here."""
 
 import asyncio
+import inspect
 import math
 import random
 import time
@@ -10,6 +11,7 @@ from hybrid_icfa.errors import DialectChanged, InputError, ModelError, Retryable
 from hybrid_icfa.models.failures import AccessDenied, PromptTooLong
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.protocol import Model, Reply, Request
+from hybrid_icfa.models.replies import guess_tokens
 from hybrid_icfa.values import Budget, StopReason, Usage
 
 _LONGEST_WAIT = 120.0
@@ -105,20 +107,15 @@ class Meter:
     async def _attempt(self, model: Model, request: Request, tokens_needed: int) -> Reply:
         tokens = await self._reserve(request.max_tokens, tokens_needed)
         try:
-            reply = await model.complete(replace(request, max_tokens=tokens))
+            reply = await _reply_of(model, replace(request, max_tokens=tokens))
         except (RetryableError, asyncio.CancelledError) as error:
             if not isinstance(error, RetryableError) or error.maybe_spent:
                 self._charge_lost(request, tokens)
             raise
         else:
-            if not (
-                isinstance(reply, Reply) and isinstance(reply.text, str) and isinstance(reply.usage, Usage)
-            ):
-                raise InputError(f"{model.name} must return a Reply(text, Usage(...)), not {reply!r:.80}")
-            # A user's model may count its own request, which has been charged already.
-            self.usage += (
-                reply.usage.model_copy(update={"requests": 0}) if reply.usage.requests else reply.usage
-            )
+            self.usage += reply.usage
+            if reply.text and not reply.usage.completion_tokens:  # or a budget of tokens would never end
+                self._unaccounted += min(guess_tokens(reply.text), tokens)
             self._latest = (reply.usage, _length(request))
             return reply
         finally:
@@ -147,6 +144,18 @@ class Meter:
         self._reserved += tokens
         self.usage += _ONE_REQUEST
         return tokens
+
+
+async def _reply_of(model: Model, request: Request) -> Reply:
+    """Holds a user's own model to the protocol."""
+    if not inspect.isawaitable(pending := model.complete(request)):
+        raise InputError(f"the complete method of {model.name} must be async")
+    reply = await pending
+    if not (isinstance(reply, Reply) and isinstance(reply.text, str) and isinstance(reply.usage, Usage)):
+        raise InputError(f"{model.name} must return a Reply(text, Usage(...)), not {reply!r:.80}")
+    if reply.usage.requests:  # the meter has counted this one
+        reply = replace(reply, usage=reply.usage.model_copy(update={"requests": 0}))
+    return replace(reply, text="") if reply.text.isspace() else reply
 
 
 def _length(request: Request) -> int:

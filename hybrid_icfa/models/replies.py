@@ -13,6 +13,7 @@ from hybrid_icfa.models.prefill import continuation
 from hybrid_icfa.models.protocol import Reply, Request, Token, well_formed, without_thinking
 from hybrid_icfa.values import Usage
 
+_OUT_OF_ROOM = ("length", "model_length", "max_tokens")
 _BYTES_PER_TOKEN = 3  # on the safe side for prose, so that a guess errs towards underspending
 _MOST_CHARACTERS_PER_TOKEN = 12
 _MOST_WORDS_PER_TOKEN = 1.25
@@ -93,7 +94,7 @@ def read_reply(body: str, request: Request, *, appends: bool = False) -> Reply:
     text = "" if choice.finish_reason == "content_filter" else answer
     reported = completion.usage or _Usage()
     at_limit = reported.generated >= request.max_tokens
-    cut_off = choice.finish_reason == "length" or (choice.finish_reason is None and at_limit)
+    cut_off = choice.finish_reason in _OUT_OF_ROOM or (choice.finish_reason is None and at_limit)
     prompt = "".join(message["content"] for message in request.messages)
     guess = request.max_tokens if cut_off else min(guess_tokens(thinking + content), request.max_tokens)
     usage = _usage(reported, guess_tokens(prompt), guess)

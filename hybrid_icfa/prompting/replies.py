@@ -16,6 +16,7 @@ _MOST_CRITERIA = 4
 _LONGEST_REASON = 400
 _SCORE = {"type": "integer", "minimum": 0, "maximum": TOP_SCORE}
 _LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+(\S.*)", re.MULTILINE)
+_STEP_KEY = re.compile(r"""\b(drafts|criteria|scores|final)["']?\s*:\s*["'\[]""")
 _FINAL_HEADING = re.compile(
     r"^[#*_ \d.]{0,8}final(?: answer)?[*_]{0,2}(?::[*_]{0,2}|$)", re.IGNORECASE | re.MULTILINE
 )
@@ -114,6 +115,7 @@ class WholeProtocol(BaseModel):
     drafts: list[tuple[str, float | None]] = []
     criteria: list[str] = []
     final: str = ""
+    ends_in_drafts: bool = False  # a server that takes no schema may put the steps in any order
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -124,14 +126,17 @@ class WholeProtocol(BaseModel):
         drafts = drafts if isinstance(drafts, list) else []
         if not isinstance(scores, list) or len(scores) != len(drafts):
             scores = [None] * len(drafts)
+        criteria = _usable_criteria(_texts(_field(objects, "criteria")))
         return cls(
             drafts=[
                 (_text(draft), parse_score(str(score), 0, TOP_SCORE))
                 for draft, score in zip(drafts, scores, strict=True)
                 if _text(draft)
             ],
-            criteria=_usable_criteria(_texts(_field(objects, "criteria"))),
+            criteria=criteria,
             final=_text(final),
+            ends_in_drafts=not (criteria or _text(final))
+            or _STEP_KEY.findall(text.lower())[-1:] == ["drafts"],
         )
 
 

@@ -17,7 +17,7 @@ from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.json_schema import JsonCheck
 from hybrid_icfa.scorers.checks.shapes import ModelShape
 from hybrid_icfa.scorers.context import context_parameter, with_context
-from hybrid_icfa.scorers.ensemble import EXTREME
+from hybrid_icfa.scorers.ensemble import EXTREME, Verdicts
 from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.values import Score
 
@@ -146,6 +146,19 @@ class Panel:
             except _FAILURES:
                 continue
         return verdicts
+
+    async def parsed(self, text: str, verdicts: Verdicts) -> object:
+        """By the first schema check that the text passed, on its usual thread. A spent budget allows it."""
+        for name, check in self.functions.items():
+            if isinstance(check, JsonCheck) and (verdict := verdicts.get(name)) and verdict.passed:
+                caller = Caller(partial(check.extract, context=self.context), self._seconds, lambda: math.inf)
+                try:
+                    return await caller.limited(text)
+                except _FAILURES as error:  # a validator may change its mind, which must not lose the text
+                    self._warn(
+                        f"The text passed {name}, but could not be parsed again: {self._cause(name, error)}"
+                    )
+        return None
 
     def require_use_of_context(self) -> None:
         if self.context is not None and not self._has_used_context:

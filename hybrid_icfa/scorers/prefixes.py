@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.calling import name_of
 from hybrid_icfa.scorers.checks import Check
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Declared(Check):
@@ -18,14 +20,14 @@ class _Declared(Check):
         return replace(self, score=bind(instance, owner)) if bind else self
 
 
-def prefix_safe(function: Callable[..., Any]) -> Check:
+def prefix_safe(function: F) -> F:
     """Declares a scorer pure and cheap, so that it may see unfinished text, and see a text again.
 
     `regrow` calls it on up to 200 starts of each reply, and ignores its errors there. Any other scorer of
     yours sees only whole candidates, once each.
     """
     if isinstance(function, Check):
-        return replace(function, prefix_safe=True)
+        return cast(F, replace(function, prefix_safe=True))
     if not callable(function):
         raise InputError(f"prefix_safe needs a function of one text, not {function!r:.80}")
-    return _Declared(name_of(function), "", function, prefix_safe=True, timed=True)
+    return cast(F, _Declared(name_of(function), "", function, prefix_safe=True, timed=True))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,11 @@ class Ranking(Sequence[Candidate]):
     def __len__(self) -> int:
         return len(self.written)
 
-    def __getitem__(self, place: Any) -> Any:
+    @overload
+    def __getitem__(self, place: int) -> Candidate: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Candidate]: ...
+    def __getitem__(self, place: int | slice) -> Candidate | list[Candidate]:
         if isinstance(place, slice):
             return [self[each] for each in range(len(self))[place]]
         heard = {n: v for n, v in self.verdicts[place].items() if self.heard is None or n in self.heard}

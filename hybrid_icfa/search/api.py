@@ -125,7 +125,8 @@ def prepare(
     safeguards = Safeguards(pool, reporter.warn, settings.name, is_vote) if is_guarded else None
     ranker = Ranker(Jury(pool, requester, prompts, reporter, duty), parts.selection, safeguards, parts.checks)
     temperature = parts.temperature if settings.temperature is None else settings.temperature
-    return Search(parts.course, Writer(ranker, temperature), ranker, requester, prompts, reporter)
+    writer = Writer(ranker, requester, reporter, parts.prompt, temperature)
+    return Search(parts.course, writer, ranker, requester, prompts, reporter)
 
 
 def _seat_judges(parts: Composition, panel: Panel, strategy: str, is_vote: bool, reporter: Reporter) -> Duty:

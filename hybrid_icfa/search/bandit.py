@@ -7,9 +7,11 @@ from itertools import compress
 import numpy as np
 
 from hybrid_icfa.focusing.ess import Floats
+from hybrid_icfa.scorers.ranking import Ranking
 from hybrid_icfa.search.moves.base import BaseMove
 from hybrid_icfa.search.policies import InOrder
 from hybrid_icfa.search.state import Snapshot
+from hybrid_icfa.values import Round
 
 _PRIOR_REQUESTS = 4
 # A small model that hands a parent back unchanged will go on doing so.
@@ -35,7 +37,10 @@ class Bandit(InOrder):
     async def _study(self, state: Snapshot) -> None:
         for move in self.moves:
             self._vouched.update(await move.catch_up(state))
-        pool = state.candidates
+        self._count_costs(state.candidates)
+        self._count_gains(state.candidates, state.rounds)
+
+    def _count_costs(self, pool: Ranking) -> None:
         for candidate in pool.written[len(self._makers) :]:
             is_copy = candidate.parent is not None and candidate.text == pool.written[candidate.parent].text
             if candidate.round:
@@ -44,11 +49,12 @@ class Bandit(InOrder):
             self._spent += candidate.cost
             self._makers.append(candidate.move)
 
+    def _count_gains(self, pool: Ranking, rounds: Sequence[Round]) -> None:
         scores = np.nan_to_num(pool.standings.scores)
         if not np.array_equal(scores[: self._scores.size], self._scores):  # a new extreme moved the scale
             self._bars.clear()
         self._scores = scores
-        self._weights += [np.array(each.weights) for each in state.rounds[len(self._weights) :]]
+        self._weights += [np.array(each.weights) for each in rounds[len(self._weights) :]]
         self._bars += [float(scores[: each.size] @ each) for each in self._weights[len(self._bars) :]]
         sizes = np.diff([weights.size for weights in self._weights], prepend=0)
         gained = scores > np.repeat([np.inf, *self._bars[:-1]], sizes) + 1e-6

@@ -5,8 +5,6 @@ from dataclasses import replace
 from typing import Literal
 
 from hybrid_icfa.concurrency import together
-from hybrid_icfa.errors import describe
-from hybrid_icfa.scorers.checks.json_schema import JsonCheck
 from hybrid_icfa.scorers.jury import Jury
 from hybrid_icfa.scorers.ranking import Ranking
 from hybrid_icfa.search.safeguards import Safeguards
@@ -78,7 +76,7 @@ class Ranker:
         self.ranking = replace(self.steering(), weights=weights)
         self.jury.reporter.report()
 
-    def conclude(self, stop_reason: StopReason) -> Result:
+    async def conclude(self, stop_reason: StopReason) -> Result:
         self.pool.panel.require_working(finished=True)
         if self.review(finished=True) or len(self.ranking) < len(self.pool):
             self.close_round()
@@ -90,7 +88,7 @@ class Ranker:
         return Result(
             text=chosen.text,
             answer=chosen.answer,
-            parsed=self._parsed(chosen),
+            parsed=await self.pool.panel.parsed(chosen.text, chosen.verdicts),
             passed=chosen.passed,
             stop_reason=stop_reason,
             usage=requester.meter.usage,
@@ -99,19 +97,6 @@ class Ranker:
             rounds=self.rounds,
             candidates=final[:],
         )
-
-    def _parsed(self, chosen: Candidate) -> object:
-        """By the first schema check that the text passed."""
-        for name, check in self.pool.panel.functions.items():
-            verdict = chosen.verdicts.get(name)
-            if isinstance(check, JsonCheck) and verdict and verdict.passed:
-                try:
-                    return check.extract(chosen.text, self.pool.panel.context)
-                except Exception as error:  # a user's validator may change its mind, which must lose no text
-                    self.jury.reporter.warn(
-                        f"The text passed {name}, but could not be parsed again: {describe(error)}"
-                    )
-        return None
 
     def _closing_warnings(self, chosen: Candidate, stop_reason: StopReason) -> Iterator[str]:
         pool, texts = self.pool, len(self.pool.ids)
@@ -127,7 +112,8 @@ class Ranker:
             yield "The budget ran out before every candidate was judged."
         if len(pool) >= _MANY_COPIES and texts == 1 and stop_reason != "settled":
             yield f"All {len(pool)} candidates are the same text, so they are no independent evidence."
-        if texts >= _MANY_TEXTS and self.ranking.is_flat and chosen.passed is False and self._safeguards:
+        is_flat = texts >= _MANY_TEXTS and self.ranking.is_flat and not self.ranking.cut_off.all()
+        if is_flat and chosen.passed is False and self._safeguards:
             yield "The scores are flat: no text came closer than another. Partial credit would steer."
         if chosen.cut_off:
             yield "The chosen text was cut off; allow more tokens."

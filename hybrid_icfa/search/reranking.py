@@ -57,7 +57,7 @@ def rerank(
         warn_of_small_judges(jury)
         await pool.score_all()
         await ranker.judge()
-        return ranker.conclude("done")
+        return await ranker.conclude("done")
 
     return run_sync(rank())
 

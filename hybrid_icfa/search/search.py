@@ -44,7 +44,7 @@ class Search:
             stop_reason = "seconds"
         if not self.ranker.pool:
             raise self.requester.failure or self._no_candidate(stop_reason)
-        return self.ranker.conclude(stop_reason)
+        return await self.ranker.conclude(stop_reason)
 
     def state(self) -> Snapshot:
         ranker, requester = self.ranker, self.requester

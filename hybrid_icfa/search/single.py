@@ -20,7 +20,7 @@ async def single_reply(search: Search, most_drafts: int) -> StopReason:
     judge, add = next(iter(pool.panel.judges)), partial(pool.add, round=0, messages=messages)
     drafts = steps.drafts[: room if steps.final else count]
     for place, (text, score) in enumerate(drafts):
-        ends_reply = not (steps.criteria or steps.final) and place == len(steps.drafts) - 1
+        ends_reply = steps.ends_in_drafts and place == len(steps.drafts) - 1
         if text not in pool.ids:
             pool.record(text, judge, None if score is None else Score(score))
         add(text, move="fresh", cut_off=reply.cut_off and ends_reply)

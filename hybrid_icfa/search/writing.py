@@ -1,14 +1,18 @@
 """Steps 1 and 4 of the protocol: send a round's proposals, and keep the replies as candidates."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
-from hybrid_icfa.concurrency import together
+from hybrid_icfa.concurrency import Race, together
 from hybrid_icfa.errors import InputError, describe
 from hybrid_icfa.models import Reply
+from hybrid_icfa.models.protocol import well_formed
+from hybrid_icfa.models.requester import Requester
+from hybrid_icfa.prompting.prompts import Style
 from hybrid_icfa.prompting.replies import final_answer, wording
+from hybrid_icfa.reporter import Reporter
 from hybrid_icfa.search.moves.base import Order, Ready
 from hybrid_icfa.search.policies import Policy
 from hybrid_icfa.search.ranker import Ranker
@@ -19,17 +23,15 @@ _END_OF_TURN = 2  # the most tokens that a reply of nothing takes
 
 
 class Writer:
-    def __init__(self, ranker: Ranker, temperature: float) -> None:
-        self._ranker, self._pool = ranker, ranker.pool
-        self._requester, self._reporter = ranker.jury.requester, ranker.jury.reporter
-        self._drops_reasoning = ranker.jury.prompts.style == "cot" and self._pool.read_answer in (
-            None,
-            wording,
-        )
+    def __init__(
+        self, ranker: Ranker, requester: Requester, reporter: Reporter, style: Style, temperature: float
+    ) -> None:
+        self._ranker, self._pool, self._requester, self._reporter = ranker, ranker.pool, requester, reporter
+        self._drops_reasoning = style == "cot" and self._pool.read_answer in (None, wording)
         self.ask = partial(self._requester.ask, "writing", temperature=temperature)
 
     async def write(self, state: Snapshot, orders: Sequence[Order], policy: Policy) -> bool:
-        """Request all the candidates at once, and score each as it comes. Says whether any reply came.
+        """Request all the candidates at once, and score each as it comes. Says whether the model is there.
 
         A reply that ends the search cancels the requests still in flight.
         """
@@ -41,36 +43,29 @@ class Writer:
         goes_on = self._requester.candidates_left >= 1 and self._requester.meter.requests_left > len(orders)
         goes_on = goes_on and not state.is_counting_votes
         replies: dict[int, Reply] = {}
-        in_flight: dict[int, asyncio.Timeout] = {}
+        race, moves = Race(), policy.moves
 
-        async def write(place: int) -> None:
-            try:
-                async with asyncio.timeout(None) as in_flight[place]:
-                    reply = await self._request(state, orders[place], max_tokens, policy, goes_on)
-            except TimeoutError:
+        async def write(place: int, order: Order) -> None:
+            if not (reply := await race.run(self._request(state, order, max_tokens, policy, goes_on))):
                 return
-            finally:
-                del in_flight[place]
-            if reply:
-                replies[place] = reply
-            if reply and reply.text:
-                await self._pool.score(reply.text, cut_off=reply.cut_off)
-                if not reply.cut_off and self._ranker.is_unbeatable(reply.text):
-                    for request in in_flight.values():
-                        if not request.expired():
-                            request.reschedule(0)
-                if not reply.cut_off:
-                    await self._pool.read_slowly(reply.text)
+            text = well_formed(reply.text)
+            replies[place] = replace(reply, text=text)
+            if text and not (reply.cut_off and order.proposal.splice):  # a mere part must outrank no whole
+                await self._pool.score(text, cut_off=reply.cut_off)
+            if text and not reply.cut_off:
+                if self._ranker.is_unbeatable(text):
+                    race.end()
+                await self._pool.read_slowly(text)
 
         try:
-            await together(map(write, range(len(orders))))
+            await together(write(*each) for each in enumerate(orders))
         finally:
             # Also when time runs out. In the order asked, so a seed gives one search whoever replies first.
             for place, reply in sorted(replies.items()):
                 if reply.text:
                     self._keep(state, orders[place], reply, policy)
         await self._pool.score_batches()
-        return bool(replies)
+        return bool(replies) or policy.moves != moves
 
     async def _request(
         self, state: Snapshot, order: Order, max_tokens: int, policy: Policy, goes_on: bool
@@ -78,17 +73,12 @@ class Writer:
         move, proposal = order
         if isinstance(proposal, Ready):
             return Reply(proposal.text, Usage())
+        messages = cast(Sequence[Message], proposal.messages)  # a user's prompt has been read by now
+        send = partial(self.ask, messages, model=proposal.model, schema=proposal.schema)
 
         async def ask(limit: int, prefill: str = "") -> Reply | None:
             logprobs = goes_on and not proposal.splice and any(m.wants_logprobs(state) for m in policy.moves)
-            return await self.ask(
-                proposal.messages,
-                limit,
-                model=proposal.model,
-                schema=proposal.schema,
-                logprobs=logprobs,
-                prefill=prefill,
-            )
+            return await send(limit, logprobs=logprobs, prefill=prefill)
 
         reply = await ask(min(max_tokens, proposal.max_tokens or max_tokens), proposal.prefill)
         if proposal.prefill and self._is_lost(reply):
@@ -97,6 +87,9 @@ class Writer:
                 f"The server gave no answer when asked to continue a reply, so {move.name} was used no more."
             )
             reply = await ask(max_tokens)
+        elif not (move.is_proven or (reply and reply.text) or self._requester.lacks_room("writing")):
+            policy.retire(move)
+            self._reporter.warn(f"A request of the move {move.name} gave no answer, so it was used no more.")
         if reply and reply.text and proposal.splice and not reply.cut_off:
             return self._spliced(reply, proposal.splice, move.name)
         return replace(reply, text=final_answer(reply.text)) if reply and self._drops_reasoning else reply
@@ -120,9 +113,9 @@ class Writer:
     def _keep(self, state: Snapshot, order: Order, reply: Reply, policy: Policy) -> None:
         move, proposal = order
         prefill = proposal.prefill if reply.continued else ""
-        name, parent = (
-            (move.name, proposal.parent) if prefill == proposal.prefill else move.restarted(state, proposal)
-        )
+        is_ignored = prefill != proposal.prefill
+        name, parent = move.restarted(state, proposal) if is_ignored else (move.name, proposal.parent)
+        opening = [Message(role="assistant", content=prefill)] if prefill else []
         candidate = self._pool.add(
             reply.text,
             cut_off=reply.cut_off,
@@ -130,7 +123,8 @@ class Writer:
             move=name,
             parent=parent and parent.id,
             cost=reply.usage.cost,
-            messages=[*proposal.messages, *[Message(role="assistant", content=prefill)] * bool(prefill)],
+            messages=[*proposal.messages, *opening],
         )
-        for each in policy.moves if proposal.messages and not proposal.splice else ():
-            each.observe(candidate, reply, prefill)
+        if not (isinstance(proposal, Ready) or proposal.splice):
+            for each in policy.moves:
+                each.observe(candidate, reply, prefill)

@@ -1,9 +1,11 @@
 import asyncio
 import functools
+import sqlite3
 import threading
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ValidationInfo, field_validator
 
 from hybrid_icfa import InputError, MockModel, afocus, focus, rerank, scorers
 
@@ -87,6 +89,16 @@ def test_a_validator_gets_it_when_it_checks_and_when_the_result_is_parsed():
     result = search(scorers.json_schema(Trip), replies=replies, context="To Oslo")
     assert (result.parsed.city, result.warnings) == ("Oslo", [])
     assert result.candidates[0].verdicts["json_schema"].faults[0].path == ("city",)
+
+
+def test_a_validator_may_use_a_connection_of_the_calling_thread():
+    class Row(BaseModel):
+        id: Annotated[
+            int, AfterValidator(lambda n, info: info.context.execute("SELECT ?", [n]).fetchone()[0])
+        ]
+
+    result = search(scorers.json_schema(Row), replies='{"id": 7}', context=sqlite3.connect(":memory:"))
+    assert (result.parsed.id, result.warnings) == (7, [])
 
 
 @pytest.mark.parametrize("idle", [len, lambda text, context=None: True, scorers.json_schema({})])

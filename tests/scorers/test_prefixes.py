@@ -1,15 +1,18 @@
 """What a scorer is shown: whole candidates, once each, unless it is declared prefix-safe."""
 
+import contextlib
 import functools
+import json
 import sqlite3
 import time
 from collections import Counter
 
 import pytest
 from pydantic import BaseModel, model_validator
+from support import URL, completion
 from traces import ALL, PETS, STRATEGIES, Babbler, pets
 
-from hybrid_icfa import Budget, InputError, MockModel, Strategy, focus, scorers
+from hybrid_icfa import Budget, InputError, MockModel, ModelError, OpenAIModel, Strategy, focus, scorers
 
 
 def search(*chosen, strategy="hybrid", seed=0, **settings):
@@ -39,6 +42,29 @@ def test_half_a_statement_is_never_run(max_tokens):
     result = focus("Delete one.", model=model, scorers=chosen, strategy=Strategy(max_tokens=max_tokens))
     assert result.passed is False
     assert database.execute("SELECT count(*) FROM orders").fetchone() == (2,)
+
+
+@pytest.mark.parametrize("criteria_first", [False, True])
+@pytest.mark.parametrize("max_tokens", range(3, 20))
+def test_no_half_draft_of_a_single_reply_is_scored(criteria_first, max_tokens):
+    drafts, seen = ["DELETE FROM a WHERE id = 1", "DELETE FROM b WHERE id = 2"], []
+    steps = [("drafts", drafts), ("criteria", ["Is it safe?"])][:: -1 if criteria_first else 1]
+    model = MockModel(json.dumps(dict(steps) | {"scores": [1, 2], "final": drafts[0]}))
+    with contextlib.suppress(ModelError):
+        focus(
+            "Write.",
+            model=model,
+            scorers=[seen.append],
+            strategy=Strategy("prompted_single", max_tokens=max_tokens),
+        )
+    assert set(seen) <= set(drafts)
+
+
+@pytest.mark.parametrize("reason", ["length", "model_length", "max_tokens"])
+def test_each_name_for_the_token_limit_marks_a_reply_as_cut_off(chat, reason):
+    chat.return_value, seen = completion("DELETE FROM orders", finish=reason), []
+    result = focus("Write.", model=OpenAIModel("m", base_url=URL), scorers=[seen.append], strategy="direct")
+    assert (result.candidates[0].cut_off, seen) == (True, [])
 
 
 def test_a_reply_that_no_scorer_may_see_does_not_pass():

@@ -10,6 +10,7 @@ from hybrid_icfa import (
     InputError,
     MockModel,
     Model,
+    ModelError,
     Move,
     Proposal,
     Reply,
@@ -131,6 +132,32 @@ def test_a_reply_that_cannot_be_spliced_is_charged_and_never_passes(splice):
     assert "own could not splice a reply" in result.warnings[0]
 
 
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_move_builds_on_a_cut_off_text_only_if_it_asks_to(accepts):
+    move, seen = Own(lambda state, parent: parent.text + ";"), []
+    move.accepts_cut_off = accepts
+    model, strategy = MockModel("DELETE FROM orders WHERE id = 9"), Strategy(moves=[move], max_tokens=3)
+    focus("Write.", model=model, scorers=[seen.append], strategy=strategy, budget=Budget(candidates=2))
+    assert seen == ["DELETE FROM orders;"] * accepts
+
+
+def test_a_part_that_was_not_spliced_outranks_no_whole_text():
+    chosen = [scorers.keywords(["cat"]), scorers.keywords(["owl"])]
+    model = MockModel(["A dog.", "cat owl"])
+    assert search(lambda state, parent: Proposal("Go.", splice=int), model, chosen, 2).text == "A dog."
+
+
+@pytest.mark.parametrize("reply", [ModelError("down"), " "])
+def test_a_move_whose_requests_fail_does_not_end_the_search(reply):
+    result = search(lambda state, parent: Proposal("Go.", model=Scripted(reply)), candidates=8)
+    assert (result.stop_reason, len(result.candidates)) == ("candidates", 7)
+    assert "A request of the move own gave no answer, so it was used no more." in result.warnings
+
+
+def test_half_a_surrogate_pair_does_not_break_a_dump():
+    assert '"A cat ? dog"' in search(lambda state, parent: "A cat \ud83d dog").model_dump_json()
+
+
 def test_endless_ready_texts_do_not_outlast_a_budget_of_tokens():
     numbers = itertools.count()
     result = search(lambda state, parent: str(next(numbers)), budget=Budget(tokens=6))
@@ -188,6 +215,27 @@ def test_an_own_model_is_retried_and_charged():
     result = focus("Write.", model=model, scorers=[PETS])
     assert isinstance(model, Model)
     assert (result.passed, result.usage) == (True, Usage(prompt_tokens=4, completion_tokens=2, requests=2))
+
+
+def test_an_own_models_timeout_is_not_swallowed():
+    with pytest.raises(TimeoutError, match="my client"):
+        focus("Write.", model=Scripted(TimeoutError("my client")), scorers=[PETS])
+
+
+def test_a_model_that_reports_no_tokens_does_not_outlast_a_budget_of_them():
+    class Silent(Scripted):
+        async def complete(self, request):
+            return Reply(f"Reply {request.seed}", Usage())
+
+    result = focus("Write.", model=Silent(), scorers=[PETS], budget=Budget(tokens=50, candidates=500))
+    assert result.stop_reason == "tokens"
+
+
+def test_a_sync_model_is_told_to_be_async():
+    model = Scripted()
+    model.complete = lambda request: Reply("A dog.", Usage())
+    with pytest.raises(InputError, match="must be async"):
+        focus("Write.", model=model, scorers=[PETS])
 
 
 @pytest.mark.parametrize("returned", ["A dog.", Reply("A dog.", None), Reply(None, Usage())])

@@ -1,13 +1,14 @@
 """What a move proposes, and what a search may ask of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from hybrid_icfa.models import Model, Reply
+from hybrid_icfa.prompting.task import Prompt
 from hybrid_icfa.search.state import Snapshot
-from hybrid_icfa.values import Candidate, Message
+from hybrid_icfa.values import Candidate
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Proposal:
         splice: Makes the candidate out of the reply. If it raises, the reply is kept as one cut off.
     """
 
-    messages: Sequence[Message]
+    messages: Prompt
     _: KW_ONLY
     parent: Candidate | None = None
     prefill: str = ""
@@ -45,6 +46,7 @@ class BaseMove(ABC):
 
     name: str
     prior: float  # the gains per request that it is expected to make, until it shows otherwise
+    is_proven = True  # if not, a request that yields nothing is taken for the move's fault
 
     @abstractmethod
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:

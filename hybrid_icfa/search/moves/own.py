@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Protocol, runtime_checkable
 
 from hybrid_icfa.errors import InputError, describe, require_count
@@ -31,6 +31,7 @@ class Move(Protocol):
 
 class OwnMove(BaseMove):
     prior = 1.5  # as high as any, since it can pass wherever it has nothing to offer
+    is_proven = False
 
     def __init__(self, move: Move | type[Move]) -> None:
         self._move = move() if isinstance(move, type) else move
@@ -38,8 +39,10 @@ class OwnMove(BaseMove):
         self._offered: set[str] = set()
 
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
+        if parent.cut_off and not getattr(self._move, "accepts_cut_off", False):
+            return None  # its child would pass for whole, and reach scorers that must see no half text
         try:
-            returned = self._move.propose(state, parent)
+            returned = self._move.propose(State(*(getattr(state, f.name) for f in fields(State))), parent)
             returned = await returned if inspect.isawaitable(returned) else returned
             if isinstance(returned, str):
                 return self._ready(returned, state, parent)
