@@ -77,12 +77,10 @@ def outline(value: object) -> Any:
         return None if is_ours else _source_hash(code)
     if hasattr(value, "complete") and isinstance(value, Model):
         return identity_of(value)
-    if isinstance(value, Check):  # its declarations follow from the rest, and format 1 holds none
-        return {
-            field.name: outline(getattr(value, field.name)) for field in fields(value) if not field.kw_only
-        }
     if is_dataclass(value) and not isinstance(value, type):
-        return {field.name: outline(getattr(value, field.name)) for field in fields(value)}
+        # Format 1 holds none of a check's declarations.
+        kept = [field.name for field in fields(value) if not (field.kw_only and isinstance(value, Check))]
+        return {name: outline(getattr(value, name)) for name in kept}
     return _name(value)
 
 

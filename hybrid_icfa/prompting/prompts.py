@@ -10,7 +10,7 @@ from hybrid_icfa.prompting.task import Task
 from hybrid_icfa.prompting.templates import Templates
 from hybrid_icfa.values import Message
 
-# The prompt as it is; generate.j2; that with what the checks require; that inside cot.j2.
+# The prompt as it is; generate.j2; generate.j2 with what the checks require; generate.j2 inside cot.j2.
 Style = Literal["bare", "plain", "briefed", "cot"]
 
 

@@ -62,8 +62,7 @@ class Panel:
         self.functions: dict[str, Function] = {}
         self.batches: dict[str, Batch] = {}
         self.judges: dict[str, Judge] = {}
-        self.prefix_safe: list[str] = []
-        self.probes: dict[str, Check] = {}  # those of them that may see each start of a reply
+        self.probes: dict[str, Check] = {}  # the functions that may see each start of a reply
         self.context = context
         self._has_used_context = False
         self._probed = 0
@@ -88,15 +87,18 @@ class Panel:
             self.batches[name], self._callers[name] = scorer, self._caller(scorer)
         elif callable(scorer):
             self.functions[name], self._callers[name] = scorer, self._caller(scorer)
-            if isinstance(scorer, Check) and scorer.prefix_safe:
-                self.prefix_safe.append(name)
-                self.probes |= {} if scorer.is_slow else {name: scorer}
+            if isinstance(scorer, Check) and scorer.prefix_safe and not scorer.is_slow:
+                self.probes[name] = scorer
         else:
             raise InputError(f"a scorer must be a function of the text, not {scorer!r}")
 
     @property
     def programmatic(self) -> list[str]:
         return [*self.functions, *self.batches]
+
+    @property
+    def prefix_safe(self) -> list[str]:
+        return [name for name, each in self.functions.items() if isinstance(each, Check) and each.prefix_safe]
 
     @property
     def names(self) -> list[str]:

@@ -47,9 +47,7 @@ class Ranking(Sequence[Candidate]):
             return [self[each] for each in range(len(self))[place]]
         heard = {n: v for n, v in self.verdicts[place].items() if self.heard is None or n in self.heard}
         scored = {"verdicts": heard, "answer": self.answers[place], "weight": float(self.weights[place])}
-        scored["messages"] = [
-            dict(message) for message in self.written[place].messages
-        ]  # a move may edit them
+        scored["messages"] = list(map(dict, self.written[place].messages))  # copies, which a move may edit
         return self.written[place].model_copy(update=scored | self.standings.of(place)._asdict())
 
     @cached_property

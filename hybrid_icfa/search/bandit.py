@@ -34,9 +34,8 @@ class Bandit(InOrder):
         self._bars: list[float] = []  # each round's average parent,
         self._scores = np.empty(0)  # by these scores
 
-    async def _study(self, state: Snapshot) -> None:
-        for move in self.moves:
-            self._vouched.update(await move.catch_up(state))
+    def _study(self, state: Snapshot, vouched: Iterable[int]) -> None:
+        self._vouched.update(vouched)
         self._count_costs(state.candidates)
         self._count_gains(state.candidates, state.rounds)
 

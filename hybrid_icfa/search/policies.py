@@ -39,12 +39,11 @@ class InOrder(Policy):
         if len(state.candidates) == 1 and state.is_open_ended:  # too few parents to choose from
             return [fresh(state)] * size
         parents = focusing.refine(state.candidates.weights, size, state.rng)
-        await self._study(state)
+        self._study(state, [place for move in self.moves for place in await move.catch_up(state)])
         return [await self._child(state, state.candidates[parent]) for parent in parents]
 
-    async def _study(self, state: Snapshot) -> None:
-        for move in self.moves:
-            await move.catch_up(state)
+    def _study(self, state: Snapshot, vouched: Iterable[int]) -> None:
+        """For a policy that learns. `vouched` names the candidates that a move counts as gains."""
 
     def _ranked(self, state: Snapshot) -> Sequence[BaseMove]:
         return self.moves

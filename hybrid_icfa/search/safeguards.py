@@ -43,9 +43,8 @@ class Safeguards:
         """Warn of each scorer of quality that looks misleading. It loses its say, or β gets a cap."""
         pool = self._pool
         columns = {name: values for name, values in pool.table.qualities().items() if pool.has_say(name)}
-        if not (
-            columns and (ranking := pool.rank()).contenders
-        ):  # until one passes, quality only breaks ties
+        # Until one passes, quality only breaks ties.
+        if not (columns and (ranking := pool.rank()).contenders):
             return selection
         for name, values in columns.items():
             column = self._column(values, ranking)
@@ -68,12 +67,9 @@ class Safeguards:
         if values is None or passed is None or judge in self._pool.weights:
             return None
         column = self._column(values, ranking)
-        is_open = not column.failures.size or (
-            column.passes.size >= _FEWEST_PASSES
-            and auroc(column.passes, column.failures) <= _CONTRARY_AUROC
-            and not _contradicts(column)
-        )
-        if not is_open or column.passes.size < _FEWEST_PASSES:
+        if column.passes.size < _FEWEST_PASSES or _contradicts(column):
+            return None
+        if column.failures.size and auroc(column.passes, column.failures) > _CONTRARY_AUROC:
             return None
         failed = {candidate.text: None for candidate in compress(ranking.written, ~passed & ~ranking.cut_off)}
         unseen = [text for text in failed if judge not in self._pool.verdicts[text]]

@@ -25,8 +25,9 @@ class Argmax:
         return only(self._favourite(ranking, range(len(ranking))), ranking), None, None
 
     def winner(self, ranking: Ranking) -> Hashable | None:
-        answers = [ranking.answers[place] for place in ranking.contenders]
-        return focusing.vote(answers, self._ballots(ranking)) if self.votes else None
+        if not self.votes:
+            return None
+        return focusing.vote([ranking.answers[place] for place in ranking.contenders], self._ballots(ranking))
 
     def choose(self, ranking: Ranking, rng: np.random.Generator) -> int:
         if (winner := self.winner(ranking)) is not None:
