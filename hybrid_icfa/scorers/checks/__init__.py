@@ -1,7 +1,8 @@
 """The built-in checks. Each gives partial credit, and feedback that a model can act on."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
 
 from hybrid_icfa.values import Score
 
@@ -16,6 +17,8 @@ class Check:
         is_slow: It may see a reply that was cut off, but takes too long to see each start of one.
         names_words: Its verdicts may name a word that the text lacks, which makes logprobs worth having.
         timed: It runs a user's pattern or code, which may hang, and so is timed like any scorer.
+        schema: The JSON schema that it holds a text to, for a server to enforce.
+        reads_prose: It is about running text, which ought to be readable too.
     """
 
     name: str
@@ -26,6 +29,8 @@ class Check:
     is_slow: bool = False
     names_words: bool = True
     timed: bool = False
+    schema: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    reads_prose: bool = False
 
     def __call__(self, text: str, *more: object, **named: object) -> Score:
         return self.score(text, *more, **named)

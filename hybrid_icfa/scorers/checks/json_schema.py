@@ -91,7 +91,14 @@ def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | 
         requirement = f"Reply with JSON that fits this schema, and not with the schema itself: {shown}"
     is_pure = isinstance(shape, SchemaShape)  # a model's validators are the user's code
     return JsonCheck(
-        "json_schema", requirement, _Fit(shape), shape, prefix_safe=is_pure, names_words=False, timed=True
+        "json_schema",
+        requirement,
+        _Fit(shape),
+        shape,
+        prefix_safe=is_pure,
+        names_words=False,
+        timed=True,
+        schema=shape.schema,
     )
 
 
