@@ -1,6 +1,6 @@
 """What a search asks of a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -8,13 +8,17 @@ from hybrid_icfa.errors import InputError
 from hybrid_icfa.values import Message, Usage
 
 Continuation = Literal["repeated", "appended", False]
+Halt = Callable[[str], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
 class Request:
-    """One completion. `schema`, `logprobs` and `prefill` are wishes, which a server may not grant.
+    """One completion. `schema`, `logprobs`, `prefill` and `halt` are wishes, which may not be granted.
 
-    `prefill` is the start of the reply, for the model to go on from. It ends on a word.
+    `prefill` is the start of the reply, for the model to go on from. It does not end on whitespace.
+
+    `halt` is awaited with the text so far, prefill included, as the reply is written. If it gives true, the
+    reply ends there or a little later, and is `cut_off`.
     """
 
     messages: Sequence[Message]
@@ -24,6 +28,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     logprobs: bool = False
     prefill: str = ""
+    halt: Halt | None = None
 
 
 @dataclass(frozen=True)
