@@ -16,6 +16,7 @@ _TASKS = {
     "logic": "logic:LOGIC",
     "planning": "planning:PLANNING",
     "math": "arithmetic:MATH",
+    "extract": "extract:EXTRACT",
     "commongen-lite": "sentences:COMMONGEN_LITE",
     "commongen-8": "sentences:COMMONGEN_8",
     "e2e": "e2e:E2E",
