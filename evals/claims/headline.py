@@ -4,6 +4,9 @@ With --concurrency 1, on an idle machine, the seconds are one search's wall time
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,7 @@ from evals.claims.measures import (
     costs,
     estimate,
     lead,
+    numbers,
     per_solve,
     per_solve_ratio,
     print_table,
@@ -23,6 +27,8 @@ from evals.claims.measures import (
     share,
     solved,
 )
+from hybrid_icfa import Result
+from hybrid_icfa.evaluation import Problem
 
 TASKS = ("commongen-8", "commongen-lite")
 ARMS = [arm for task in TASKS for arm in methods.main_arms(task)]
@@ -60,15 +66,18 @@ def _row(name: str, attempts: Attempts) -> list[str]:
     return [name, share(solved(attempts)), tokens, per_solve(attempts), per_solve(attempts, seconds, 1)]
 
 
-def _fluency(ours: Attempts, theirs: Attempts, cache: Path) -> list[tuple[str, str]]:
-    """On the problems that both solved, since some sets of words make any sentence unlikely."""
+def _rate_fluency(cache: Path, problems: Sequence[Problem], results: Sequence[Result]) -> list[float | None]:
     from evals.claims.fluency import log_probabilities
 
+    passes = [result.text for result in results if result.passed]
+    rated = iter(log_probabilities(passes, cache_file=cache))
+    return [next(rated) if result.passed else None for result in results]
+
+
+def _fluency(ours: Attempts, theirs: Attempts) -> list[tuple[str, str]]:
+    """On the problems that both solved, since some sets of words make any sentence unlikely."""
     both = np.flatnonzero(solved(ours) & solved(theirs))[:100]
-    mine, other = (
-        np.array(log_probabilities([side[place].result.text for place in both], cache_file=cache))
-        for side in (ours, theirs)
-    )
+    mine, other = (numbers(side, "fluency")[both] for side in (ours, theirs))
     return [
         (f"Log-probability per token, {both.size} pairs", f"{mine.mean():.2f} against {other.mean():.2f}"),
         ("The same, as a ratio", estimate(lambda a, b: a.mean() / b.mean(), mine, other)),
@@ -106,6 +115,9 @@ if __name__ == "__main__":
     options = flags.parse_args()
     tasks = [options.task] if options.task else TASKS
     arms = [arm for arm in ARMS if arm.task in tasks and not (options.no_retry and arm.name == "retry")]
+    if options.fluency:
+        raters = {"fluency": partial(_rate_fluency, options.out / "fluency.jsonl")}
+        arms = [arm if arm.name == "retry" else replace(arm, raters=raters) for arm in arms]
     results = run_arms(arms, options)
     for task in tasks:
         ours, theirs = results[task, "hybrid"], results[task, "best-of-100"]
@@ -114,7 +126,7 @@ if __name__ == "__main__":
             ["Method", "Solved", "Completion + prompt tokens", "Cost per solve", "Seconds per solve"],
             [_row(arm.name, results[arm.key]) for arm in arms if arm.task == task],
         )
-        fluency = _fluency(ours, theirs, options.out / "fluency.jsonl") if options.fluency else []
+        fluency = _fluency(ours, theirs) if options.fluency else []
         print_table("hybrid against best-of-100", ["Measure", "Value"], _against(ours, theirs) + fluency)
     if options.chart:
         draw(results, options.chart)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hybrid_icfa.evaluation.records import Attempt
+from evals.claims.outcomes import Outcome
 from hybrid_icfa.evaluation.report import statistics
 
-Attempts = Sequence[Attempt]
+Attempts = Sequence[Outcome]
 Floats = NDArray[np.float64]
 
 
@@ -19,6 +19,11 @@ def costs(attempts: Attempts) -> Floats:
 
 def seconds(attempts: Attempts) -> Floats:
     return np.array([attempt.seconds for attempt in attempts])
+
+
+def numbers(attempts: Attempts, name: str) -> Floats:
+    """What a rater gave, with NaN where it gave nothing."""
+    return np.array([attempt.numbers.get(name, math.nan) for attempt in attempts])
 
 
 def solved(attempts: Attempts, within: float = math.inf) -> NDArray[np.bool_]:

@@ -3,15 +3,16 @@
 The seconds are one search's latency only with --concurrency 1, on an idle machine.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from evals.claims import methods
-from evals.claims.arms import Arm, parser, problems_of, run_arms
+from evals.claims.arms import Arm, parser, run_arms
 from evals.claims.beam import beam_search
-from evals.claims.measures import Attempts, costs, estimate, lead, print_table, seconds, share, solved
-from hybrid_icfa import Budget
+from evals.claims.measures import costs, estimate, lead, numbers, print_table, seconds, share, solved
+from hybrid_icfa import Budget, Result
 from hybrid_icfa.evaluation.tasks.e2e import Restaurant
 from hybrid_icfa.evaluation.tasks.facts import invented_facts
 
@@ -29,14 +30,13 @@ def _arms(task: str) -> list[Arm]:
     ]
 
 
-ARMS = [arm for task in TASKS for arm in _arms(task)]
+def _invents(restaurants: Sequence[Restaurant], results: Sequence[Result]) -> list[bool]:
+    pairs = zip(restaurants, results, strict=True)
+    return [bool(invented_facts(restaurant.attributes, result.text)) for restaurant, result in pairs]
 
 
-def _invents(restaurants: list[Restaurant], attempts: Attempts) -> np.ndarray:
-    """Of the attempts that gave a text."""
-    texts = [(restaurants[a.position].attributes, a.result.text) for a in attempts if a.result]
-    return np.array([bool(invented_facts(*pair)) for pair in texts])
-
+_RATERS = {"e2e": {"invents": _invents}}
+ARMS = [replace(arm, raters=_RATERS.get(task, {})) for task in TASKS for arm in _arms(task)]
 
 if __name__ == "__main__":
     options = parser(__doc__).parse_args()
@@ -47,7 +47,8 @@ if __name__ == "__main__":
             attempts = results[arm.key]
             against = "" if attempts is reference else lead(solved(attempts), solved(reference))
             spent = estimate(np.mean, costs(attempts), digits=0), f"{seconds(attempts).mean():.1f}"
-            invented = share(_invents(problems_of(arm, options), attempts)) if task == "e2e" else ""
+            invents = numbers(attempts, "invents")
+            invented = share(invents[~np.isnan(invents)] == 1) if task == "e2e" else ""
             rows.append([arm.name, share(solved(attempts)), against, *spent, invented])
         headings = ["Method", "Solved", "Against best-of-100", "Mean cost", "Mean seconds", "Invents a fact"]
         print_table(f"{task}, {len(reference)} problems", headings, rows)

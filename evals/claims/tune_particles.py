@@ -6,7 +6,7 @@ import numpy as np
 
 from evals.claims import methods, peers, rivals
 from evals.claims.arms import Arm, parser, run_arms
-from evals.claims.measures import per_solve, print_table, share, solved
+from evals.claims.measures import numbers, per_solve, print_table, share, solved
 
 # Particles, step tokens, sharpness.
 SETTINGS = [(4, 16, 1), (4, 16, 8), (2, 16, 8), (8, 16, 8), (4, 8, 1), (4, 8, 8), (4, 4, 1), (4, 4, 8)]
@@ -17,14 +17,16 @@ def _arm(particles: int, step_tokens: int, sharpness: float) -> Arm:
         *peers.TUNED, particles=particles, step_tokens=step_tokens, sharpness=sharpness
     )
     name = f"tune-particles-{particles}-{step_tokens}-{sharpness}"
-    return replace(methods.arm(peers.TASK, name, peer, like="best_of_n"), split="tune", problems=20)
+    raters = {"best_score": lambda _, results: [max(c.score or 0 for c in r.candidates) for r in results]}
+    arm = methods.arm(peers.TASK, name, peer, like="best_of_n")
+    return replace(arm, split="tune", problems=20, raters=raters)
 
 
 if __name__ == "__main__":
     results = run_arms([_arm(*setting) for setting in SETTINGS], parser(__doc__).parse_args())
     rows = []
     for setting, attempts in zip(SETTINGS, results.values(), strict=True):
-        closeness = np.mean([max(c.score or 0 for c in a.result.candidates) for a in attempts if a.result])
+        closeness = np.nanmean(numbers(attempts, "best_score"))
         rows.append([*setting, share(solved(attempts, peers.COST)), per_solve(attempts), f"{closeness:.3f}"])
     headings = ["Particles", "Step tokens", "Sharpness", "Solved", "Cost per solve", "Best score"]
     print_table(f"its_hub on {peers.TASK}", headings, rows)

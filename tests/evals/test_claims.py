@@ -39,6 +39,7 @@ def experiment(monkeypatch, tmp_path, capsys):
         return capsys.readouterr().out, len(model.prompts)
 
     model = MockModel(sentence)
+    monkeypatch.setattr(arms, "COMMITTED", tmp_path / "outcomes")
     monkeypatch.setattr(arms, "_load_model", lambda *address: model)
     monkeypatch.setattr(arms, "load_task", lambda task, limit, **_: load_task("keywords", limit=limit))
     return run
