@@ -22,12 +22,13 @@ class _Reader(gguf.GGUFReader):
         return super()._get(*arguments, **options)
 
 
-async def serve(model: Path, port: int, context: int, cache_gb: float) -> None:
+async def serve(model: Path, port: int, context: int, cache_gb: float, prefill: bool) -> None:
     file = _Reader(model)
     vocabulary = Vocabulary(file)
     network = Network(file, context, cache_gb * 1e9)
     engine = Engine(network, vocabulary)
-    runner = web.AppRunner(Api(model.stem, engine, vocabulary).app, handler_cancellation=True)
+    api = Api(model.stem, engine, vocabulary, prefill=prefill)
+    runner = web.AppRunner(api.app, handler_cancellation=True)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", port, backlog=8192).start()
     gc.freeze()  # or every full collection would walk the vocabulary
@@ -41,4 +42,7 @@ if __name__ == "__main__":
     parser.add_argument("--port", type=int, default=8000)
     parser.add_argument("--context", type=int, default=8192, help="the most tokens in one sequence")
     parser.add_argument("--cache-gb", type=float, default=4, help="memory for all sequences together")
+    parser.add_argument(
+        "--no-prefill", dest="prefill", action="store_false", help="never continue a message, like OpenAI"
+    )
     asyncio.run(serve(**vars(parser.parse_args())))

@@ -1,116 +1,122 @@
 """The OpenAI endpoints. Token counts, logprobs and finish reasons follow llama.cpp's server."""
 
 import asyncio
+import codecs
+import json
 import secrets
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from random import Random
-from typing import Any, Literal
 
 from aiohttp import web
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import ValidationError
 
 from evals.batch_server.engine import Engine, Job
-from evals.batch_server.sampling import MIN_P, TOP_K, TOP_P
+from evals.batch_server.fields import PREFILL_FLAGS, Chat, Json, Response, Tokenize
+from evals.batch_server.sampling import Bias
 from evals.batch_server.vocabulary import Vocabulary
 
-Json = dict[str, Any]
-
-TOP_LOGPROBS = 20
 _UNLIKELY = -9999.0  # OpenAI's mark for a token outside the likeliest
-
-
-class _Part(BaseModel):
-    text: str
-
-
-class _Message(BaseModel):
-    role: str
-    content: str | list[_Part]
-
-    def plain(self) -> dict[str, str]:
-        text = self.content if isinstance(self.content, str) else "\n".join(p.text for p in self.content)
-        return {"role": "system" if self.role == "developer" else self.role, "content": text}
-
-
-class _Chat(BaseModel):
-    messages: list[_Message] = Field(min_length=1)
-    max_tokens: int = Field(
-        2**31, ge=1, validation_alias=AliasChoices("max_completion_tokens", "max_output_tokens", "max_tokens")
-    )
-    temperature: float = Field(0.8, ge=0, allow_inf_nan=False)
-    seed: int = Field(default_factory=lambda: secrets.randbits(32))
-    n: int = Field(1, ge=1, le=1024)
-    stop: str | list[str] = []
-    logprobs: bool = False
-    top_logprobs: int = Field(TOP_LOGPROBS, ge=0, le=TOP_LOGPROBS)
-    response_format: Json = {}
-    # Other values of these are refused, since ignoring them would spoil an experiment in silence.
-    stream: Literal[False] = False
-    top_k: Literal[TOP_K] = TOP_K
-    top_p: Literal[TOP_P] = TOP_P
-    min_p: Literal[MIN_P] = MIN_P
-
-    def wanted_schema(self) -> Json | None:
-        wanted = self.response_format
-        if wanted.get("type") not in ("json_schema", "json_object"):
-            return None
-        return wanted.get("json_schema", wanted).get("schema") or {"type": "object"}
+_FENCE = "```json"
 
 
 class Api:
-    def __init__(self, name: str, engine: Engine, vocabulary: Vocabulary) -> None:
-        self._name, self._engine, self._vocabulary = name, engine, vocabulary
+    def __init__(self, name: str, engine: Engine, vocabulary: Vocabulary, *, prefill: bool = True) -> None:
+        self._name, self._engine, self._vocabulary, self._prefill = name, engine, vocabulary, prefill
         self._spellings = [{"token": p.decode(errors="ignore"), "bytes": list(p)} for p in vocabulary.pieces]
+        self._prompt_tokens = 0
         self.app = web.Application(middlewares=[_refusing_bad_requests])
         self.app.router.add_get("/v1/models", self._models)
         self.app.router.add_post("/v1/chat/completions", self._chat)
         self.app.router.add_post("/v1/responses", self._responses)
+        self.app.router.add_post("/tokenize", self._tokenize)
 
     async def _models(self, _: web.Request) -> web.Response:
-        load = {"running": len(self._engine.running), "computed": self._engine.computed}
+        load = {
+            "running": len(self._engine.running),
+            "computed": self._engine.computed,
+            "prompt_tokens": self._prompt_tokens,
+            "completion_tokens": self._engine.written,
+        }
         return web.json_response({"object": "list", "data": [{"id": self._name, "object": "model", **load}]})
 
-    async def _chat(self, request: web.Request) -> web.Response:
-        chat, jobs = await self._generate(await request.json())
+    async def _tokenize(self, request: web.Request) -> web.Response:
+        text = Tokenize.model_validate(await request.json()).content
+        return web.json_response({"tokens": self._vocabulary.encode(text)})
+
+    async def _chat(self, request: web.Request) -> web.StreamResponse:
+        body = await request.json()
+        if not self._prefill and isinstance(body, dict) and (flags := PREFILL_FLAGS.intersection(body)):
+            raise ValueError(f"Unrecognized request arguments supplied: {', '.join(sorted(flags))}")
+        chat = Chat.model_validate(body)
+        jobs = self._start(chat)
+        if chat.stream:
+            return await self._stream(request, chat, jobs)
+        await asyncio.gather(*(job.finish for job in jobs))
         choices = [
-            {
-                "index": index,
-                "message": {"role": "assistant", "content": _content(job)},
-                "finish_reason": job.finish.result(),
-                "logprobs": {"content": self._logprobs(job, chat.top_logprobs)} if chat.logprobs else None,
-            }
+            {"index": index, "message": {"role": "assistant", "content": _content(job)}}
+            | self._details(chat, job, 0)
             for index, job in enumerate(jobs)
         ]
-        usage = _usage(jobs, "prompt_tokens", "completion_tokens")
-        return self._reply(object="chat.completion", created=int(time.time()), choices=choices, usage=usage)
+        return web.json_response(self._head("chat.completion") | {"choices": choices, "usage": _usage(jobs)})
+
+    async def _stream(self, request: web.Request, chat: Chat, jobs: list[Job]) -> web.StreamResponse:
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        head, options = self._head("chat.completion.chunk"), chat.stream_options
+
+        async def send(choices: list[Json], counted: list[Job] | None) -> None:
+            chunk = head | {"choices": choices} | ({"usage": _usage(counted)} if counted else {})
+            await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+        async def relay(index: int, job: Job) -> None:
+            async for choice in self._deltas(chat, job):
+                await send([{"index": index} | choice], [job] if options.continuous_usage_stats else None)
+
+        try:
+            with suppress(ConnectionError):
+                await response.prepare(request)
+                await asyncio.gather(*(relay(index, job) for index, job in enumerate(jobs)))
+                if options.include_usage:
+                    await send([], jobs)
+                await response.write(b"data: [DONE]\n\n")
+        finally:
+            for job in jobs:
+                job.finish.cancel()
+                job.wrote.set()
+        return response
+
+    async def _deltas(self, chat: Chat, job: Job) -> AsyncIterator[Json]:
+        yield {"delta": {"role": "assistant", "content": ""}, "logprobs": None, "finish_reason": None}
+        characters, tokens, ended = 0, 0, False
+        while not ended and await job.wrote.wait() and not job.finish.cancelled():
+            job.wrote.clear()
+            ended = job.finish.done()
+            if ended or codecs.utf_8_decode(job.text, "ignore")[1] == len(job.text):
+                text, details = _content(job), self._details(chat, job, tokens)
+                delta, characters, tokens = text[characters:], len(text), len(job.tokens)
+                yield {"delta": {"content": delta}} | details
 
     async def _responses(self, request: web.Request) -> web.Response:
-        body = await request.json()
-        said = body.get("input", [])
-        messages = [{"role": "user", "content": said}] if isinstance(said, str) else said
-        if instructions := body.get("instructions"):
-            messages = [{"role": "system", "content": instructions}, *messages]
-        wanted = (body.get("text") or {}).get("format")
-        _, jobs = await self._generate(body | {"messages": messages, "response_format": wanted, "n": 1})
-        content = [{"type": "output_text", "text": _content(jobs[0]), "annotations": []}]
+        [job] = self._start(Response.model_validate(await request.json()).as_chat())
+        await job.finish
+        content = [{"type": "output_text", "text": _content(job), "annotations": []}]
         message = {"id": "msg", "type": "message", "role": "assistant", "status": "completed"}
-        return self._reply(
-            object="response",
-            created_at=int(time.time()),
-            status="completed",
-            output=[message | {"content": content}],
-            usage=_usage(jobs, "input_tokens", "output_tokens"),
-        )
+        usage = _usage([job], "input_tokens", "output_tokens")
+        fields = {"status": "completed", "output": [message | {"content": content}], "usage": usage}
+        return web.json_response(self._head("response", "created_at") | fields)
 
-    async def _generate(self, body: Json) -> tuple[_Chat, list[Job]]:
-        chat = _Chat.model_validate({name: value for name, value in body.items() if value is not None})
-        text = self._vocabulary.prompt([message.plain() for message in chat.messages])
+    def _start(self, chat: Chat) -> list[Job]:
+        continued, schema = self._prefill and chat.ends_with_assistant, chat.response_format.wanted()
+        if continued and schema:
+            raise ValueError("a prefill cannot go with a response_format, which would start again after it")
+        if strays := [token for token in chat.logit_bias if not 0 <= token < len(self._spellings)]:
+            raise ValueError(f"logit_bias: there is no token {strays[0]}")
+        text = self._vocabulary.prompt([message.plain() for message in chat.messages], continued=continued)
         prompt = self._vocabulary.encode(text)
         if len(prompt) >= self._engine.context:
             raise ValueError(f"{len(prompt)} prompt tokens exceed the context length, {self._engine.context}")
         stops = tuple(s.encode() for s in ([chat.stop] if isinstance(chat.stop, str) else chat.stop) if s)
-        schema = chat.wanted_schema()
         jobs = [
             Job(
                 prompt,
@@ -119,17 +125,27 @@ class Api:
                 Random(f"{chat.seed} {index}"),
                 stops,
                 matcher=self._vocabulary.matcher(schema) if schema else None,
+                bias=Bias.of(chat.logit_bias) if chat.logit_bias else None,
+                streamed=chat.stream,
             )
             for index in range(chat.n)
         ]
-        await asyncio.gather(*map(self._engine.generate, jobs))
-        return chat, jobs
+        self._prompt_tokens += len(prompt)
+        for job in jobs:
+            self._engine.submit(job)
+        return jobs
 
-    def _logprobs(self, job: Job, top: int) -> list[Json]:
-        """The model's own, before any sampling rule or grammar, and without a stop string's tokens."""
+    def _details(self, chat: Chat, job: Job, start: int) -> Json:
+        return {
+            "logprobs": {"content": self._logprobs(job, chat.top_logprobs, start)} if chat.logprobs else None,
+            "finish_reason": job.finish.result() if job.finish.done() else None,
+        }
+
+    def _logprobs(self, job: Job, top: int, start: int) -> list[Json]:
+        """The model's own, before any bias, sampling rule or grammar, and without a stop string's tokens."""
         hidden = len(self._vocabulary.encode(job.stopped_by.decode())) if job.stopped_by else 0
-        entries = []
-        for token, options in list(zip(job.tokens, job.options, strict=True))[: -hidden or None]:
+        entries, shown = [], slice(start, -hidden or None)
+        for token, options in zip(job.tokens[shown], job.options[shown], strict=True):
             logprobs = dict(zip(options.tokens.tolist(), options.logprobs.tolist(), strict=True))
             chosen, *likeliest = (
                 self._spellings[each] | {"logprob": logprobs.get(each, _UNLIKELY)}
@@ -138,16 +154,24 @@ class Api:
             entries.append(chosen | {"top_logprobs": likeliest})
         return entries
 
-    def _reply(self, **fields: object) -> web.Response:
-        return web.json_response({"id": secrets.token_hex(12), "model": self._name, **fields})
+    def _head(self, kind: str, time_name: str = "created") -> Json:
+        return {"id": secrets.token_hex(12), "model": self._name, "object": kind, time_name: int(time.time())}
 
 
 def _content(job: Job) -> str:
-    text = job.text.decode(errors="ignore")
-    return text.strip().removeprefix("```json").removesuffix("```").strip() if job.matcher else text
+    """Until the job ends, this leaves out what may yet prove to be a stop string or a fence."""
+    ended = job.finish.done()
+    doubtful = [n for stop in job.stops for n in range(1, len(stop)) if job.text.endswith(stop[:n])]
+    text = job.text[: -max(doubtful) if doubtful and not ended else None].decode(errors="ignore")
+    if not job.matcher:
+        return text
+    bare = text.strip().removeprefix(_FENCE).removesuffix("```").strip()
+    return bare if ended else "" if _FENCE.startswith(text.strip()) else bare.rstrip("` \t\n")
 
 
-def _usage(jobs: list[Job], prompt_name: str, reply_name: str) -> dict[str, int]:
+def _usage(
+    jobs: list[Job], prompt_name: str = "prompt_tokens", reply_name: str = "completion_tokens"
+) -> Json:
     prompt, replies = len(jobs[0].prompt), sum(len(job.tokens) for job in jobs)
     return {prompt_name: prompt, reply_name: replies, "total_tokens": prompt + replies}
 
@@ -159,4 +183,17 @@ async def _refusing_bad_requests(
     try:
         return await handler(request)
     except ValueError as error:
-        return web.json_response({"error": {"message": str(error), "type": "invalid_request"}}, status=400)
+        return web.json_response({"error": {"message": _cause(error), "type": "invalid_request"}}, status=400)
+
+
+def _cause(error: ValueError) -> str:
+    """It quotes no input, since a client may look here for the name of the field to blame."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    causes = []
+    for each in error.errors():
+        cause = "not supported, or not with this value" if each["type"] == "extra_forbidden" else each["msg"]
+        causes.append(
+            f"{'.'.join(map(str, each['loc'])) or 'request'}: {cause.removeprefix('Value error, ')}"
+        )
+    return "; ".join(causes)

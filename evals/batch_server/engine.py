@@ -1,6 +1,7 @@
 """Continuous batching: each step advances the running sequences, and admits those that fit."""
 
 import asyncio
+import time
 from collections import deque
 from dataclasses import dataclass, field
 from random import Random
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evals.batch_server.network import Network, Run
-from evals.batch_server.sampling import Likeliest, likeliest, sample
+from evals.batch_server.sampling import Bias, Likeliest, likeliest, sample
 from evals.batch_server.tree import Node, Tree
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from evals.batch_server.vocabulary import Vocabulary
 
 BATCH = 160  # tokens; more would push the activations out of the processor's cache
+PACE = 0.015  # the fewest seconds between a stream's tokens, so that cached ones do not outrun its client
 
 
 @dataclass(eq=False, slots=True)
@@ -30,6 +32,10 @@ class Job:
     random: Random
     stops: tuple[bytes, ...] = ()
     matcher: "LLMatcher | None" = None
+    bias: Bias | None = None
+    streamed: bool = False
+    wrote: asyncio.Event = field(default_factory=asyncio.Event)
+    resting_until: float = 0
     finish: asyncio.Future[str] = field(default_factory=asyncio.Future)
     tokens: list[int] = field(default_factory=list)
     options: list[Likeliest] = field(default_factory=list)  # for each token, before any grammar
@@ -55,13 +61,14 @@ class Engine:
         self.waiting: deque[Job] = deque()
         self.running: list[Job] = []
         self.computed = 0  # tokens that the cache did not hold
+        self.written = 0
         self._has_work = asyncio.Event()
 
-    async def generate(self, job: Job) -> str:
+    def submit(self, job: Job) -> asyncio.Future[str]:
         job.max_tokens = min(job.max_tokens, self.context - len(job.prompt))
         self.waiting.append(job)
         self._has_work.set()
-        return await job.finish
+        return job.finish
 
     async def run(self) -> None:
         while await self._has_work.wait():
@@ -70,6 +77,8 @@ class Engine:
             if self.running:
                 self._step()
                 await asyncio.sleep(0.001)  # for requests to be read and answered
+                for _ in range(4):  # the turns of the loop that a hang-up takes to reach its job
+                    await asyncio.sleep(0)
             else:
                 self._has_work.clear()
 
@@ -94,12 +103,14 @@ class Engine:
         if runs:
             self._network.read(runs)
             self.computed += BATCH - room
-        due = [job for job in self.running if not (job.unread or job.finish.done())]
-        nodes = list(dict.fromkeys(job.path[-1] for job in due if not job.path[-1].following))
-        for node, logits in zip(nodes, self._network.logits([node.slot for node in nodes]), strict=True):
-            node.following = likeliest(logits)
+        now = time.monotonic()
+        due = [j for j in self.running if not (j.unread or j.finish.done() or now < j.resting_until)]
+        nodes = list(dict.fromkeys(job.path[-1] for job in due if job.bias or not job.path[-1].following))
+        logits = dict(zip(nodes, self._network.logits([node.slot for node in nodes]), strict=True))
+        for node in nodes:
+            node.following = node.following or likeliest(logits[node])
         for job in due:
-            self._write(job)
+            self._write(job, logits.get(job.path[-1]))
 
     def _advance(self, job: Job, room: int) -> list[int]:
         """Follow the tree as far as it goes, and return the tokens that the network has to read."""
@@ -112,19 +123,29 @@ class Engine:
                 if token not in last.children:
                     new.append(token)
                 job.path.append(self._tree.enter(last, token))
-            if not job.path[-1].following:
-                break
+            if job.streamed or job.bias or not job.path[-1].following:
+                break  # the step's end writes one token, and computes all logits together
             self._write(job)
         return new
 
-    def _write(self, job: Job) -> None:
+    def _write(self, job: Job, logits: np.ndarray | None = None) -> None:
         """A token that the grammar forbids is drawn again, from those that it allows."""
         last = job.path[-1]
-        token = sample(last.following, job.temperature, job.random.random())
+        if job.bias:
+            logits = job.bias.added_to(logits)
+        token = sample(
+            likeliest(logits) if job.bias else last.following, job.temperature, job.random.random()
+        )
         if job.matcher and not (allowed := self._vocabulary.allowed(job.matcher))[token]:
-            logits = np.where(allowed, self._network.logits([last.slot])[0], -np.inf)
-            token = sample(likeliest(logits), job.temperature, job.random.random())
+            logits = self._network.logits([last.slot])[0] if logits is None else logits
+            token = sample(
+                likeliest(np.where(allowed, logits, -np.inf)), job.temperature, job.random.random()
+            )
         job.options.append(last.following)
+        self.written += 1
+        if job.streamed:
+            job.resting_until = time.monotonic() + PACE
+            job.wrote.set()
         if reason := self._extend(job, token):
             job.finish.set_result(reason)
 

@@ -1,5 +1,6 @@
 """llama.cpp's default sampling: top-k, top-p, min-p and only then temperature."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,20 @@ class Likeliest(NamedTuple):
 
     tokens: np.ndarray
     logprobs: np.ndarray
+
+
+class Bias(NamedTuple):
+    tokens: np.ndarray
+    amounts: np.ndarray
+
+    @classmethod
+    def of(cls, amounts: Mapping[int, float]) -> "Bias":
+        return cls(np.array(list(amounts)), np.array(list(amounts.values()), np.float32))
+
+    def added_to(self, logits: np.ndarray) -> np.ndarray:
+        biased = logits.copy()
+        biased[self.tokens] += self.amounts
+        return biased
 
 
 def likeliest(logits: np.ndarray) -> Likeliest:

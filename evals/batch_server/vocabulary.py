@@ -1,6 +1,7 @@
 """Between text and tokens: the GGUF file's tokenizer and chat template, and JSON grammars over them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -48,9 +49,9 @@ class Vocabulary:
         self.ends = frozenset(ids[name] for name in _END_TOKENS)
         self.pieces = [b"" if name in control else self._guide.decode_bytes([ids[name]]) for name in names]
 
-    def prompt(self, messages: Sequence[Mapping[str, str]]) -> str:
-        """A last message from the assistant is left open, to be continued."""
-        if messages[-1]["role"] == "assistant":
+    def prompt(self, messages: Sequence[Mapping[str, str]], *, continued: bool) -> str:
+        """A last message that is to be continued is left open."""
+        if continued:
             opening = self._template.render(messages=messages[:-1], add_generation_prompt=True)
             return opening + messages[-1]["content"]
         return self._template.render(messages=messages, add_generation_prompt=True)
@@ -59,13 +60,16 @@ class Vocabulary:
         return self._tokenizer.encode(text).ids
 
     def matcher(self, schema: Mapping[str, object]) -> llguidance.LLMatcher:
-        options = {"whitespace_pattern": _SPACE, "lenient": True}
+        if "x-guidance" in schema:
+            raise ValueError("the schema cannot set x-guidance")
+        options = {"whitespace_pattern": _SPACE}
         return self._compiled(json.dumps({**schema, "x-guidance": options})).deep_copy()
 
     def _compile(self, schema: str) -> llguidance.LLMatcher:
         matcher = llguidance.LLMatcher(self._guide, _GRAMMAR.format(space=_SPACE, schema=schema), log_level=0)
         if matcher.is_error():
-            raise ValueError(f"the schema cannot be enforced: {matcher.get_error()}")
+            cause = re.split(r"\n +\d+ \|", matcher.get_error())[0]  # it goes on to quote the grammar
+            raise ValueError(f"the schema cannot be enforced: {cause}")
         return matcher
 
     def allowed(self, matcher: llguidance.LLMatcher) -> NDArray[np.uint8]:

@@ -1,5 +1,7 @@
 import asyncio
+import json
 import sys
+from contextlib import asynccontextmanager
 from random import Random
 from types import SimpleNamespace
 
@@ -13,7 +15,8 @@ from evals.batch_server import engine, network, sampling  # noqa: E402
 
 needs_kernels = pytest.mark.skipif(not __cpu_features__.get("AVX2"), reason="the kernels need AVX2")
 
-WORDS, WIDTH, HEAD, LAYERS = 64, 128, 64, 2
+WORDS, WIDTH, HEAD, LAYERS = 272, 128, 64, 2
+A, END = ord("a") - 33, 257
 VOCABULARY = SimpleNamespace(ends=frozenset(), pieces=[b"%d," % token for token in range(WORDS)])
 
 
@@ -32,6 +35,7 @@ def tiny(tmp_path):
 
     def add_matrix(name, height, kind):
         weights = random.standard_normal((height, WIDTH), np.float32) / 8
+        weights[END:] = 0  # so that no reply ends by chance
         writer.add_tensor(f"{name}.weight", gguf.quantize(weights, kind), raw_dtype=kind)
 
     for layer in range(LAYERS):
@@ -41,6 +45,13 @@ def tiny(tmp_path):
             writer.add_tensor(f"blk.{layer}.{name}.weight", np.ones(WIDTH, np.float32))
     add_matrix("token_embd", WORDS, kinds.Q8_0)
     writer.add_tensor("output_norm.weight", np.ones(WIDTH, np.float32))
+    spellings = [*range(33, 127), *range(161, 173), *range(174, 324)]  # GPT-2's, one for each byte
+    controls = ["<|im_end|>", "<|endoftext|>", "<reponame>", *(f"<{n}>" for n in range(12))]
+    writer.add_token_list([*map(chr, spellings), "ab", *controls])
+    writer.add_token_types([gguf.TokenType.NORMAL] * 257 + [gguf.TokenType.CONTROL] * len(controls))
+    writer.add_token_merges(["a b"])
+    writer.add_eos_token_id(END)
+    writer.add_chat_template("{% for m in messages %}{{ m.role[0] }}:{{ m.content }}<|im_end|>{% endfor %}a:")
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -56,7 +67,7 @@ def replies(tiny, lengths, stops=()):
         jobs = [engine.Job(Random(n).choices(range(WORDS), k=n), 12, 1.0, Random(n), stops) for n in lengths]
         async with asyncio.TaskGroup() as group:
             running = group.create_task(batcher.run())
-            await asyncio.gather(*map(batcher.generate, jobs))
+            await asyncio.gather(*map(batcher.submit, jobs))
             running.cancel()
         return [(job.finish.result(), job.tokens, bytes(job.text)) for job in jobs], batcher.computed
 
@@ -113,3 +124,166 @@ def test_sampling_follows_llama_cpp(chances, temperature, expected):
     options = sampling.likeliest(np.log(np.array(chances + [0] * 60) + 1e-30))
     tokens = [sampling.sample(options, temperature, draw / 1000) for draw in range(1000)]
     assert (np.bincount(tokens, minlength=4) / 1000).tolist() == pytest.approx(expected, abs=0.002)
+
+
+CHAT = "/v1/chat/completions"
+ASKED = [{"role": "user", "content": "Hi"}]
+BEGUN = [*ASKED, {"role": "assistant", "content": "Well"}]
+BODY = {"messages": ASKED, "max_tokens": 24, "seed": 1}
+
+
+def held_to(schema):
+    return {"response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}}
+
+
+@pytest.fixture
+def served(tiny, tmp_path):
+    """Starts a server of the tiny network, and gives a client of it."""
+    if not __cpu_features__.get("AVX2"):
+        pytest.skip("the kernels need AVX2")
+    api, testing = map(pytest.importorskip, ["evals.batch_server.api", "aiohttp.test_utils"])
+
+    @asynccontextmanager
+    async def serve(**options):
+        vocabulary = api.Vocabulary(gguf.GGUFReader(tmp_path / "tiny.gguf"))
+        batcher = engine.Engine(tiny(), vocabulary)
+        server = testing.TestServer(api.Api("tiny", batcher, vocabulary, **options).app)
+        async with testing.TestClient(server) as client, asyncio.TaskGroup() as group:
+            running = group.create_task(batcher.run())
+            yield client
+            running.cancel()
+
+    return serve
+
+
+def posted(served, *bodies, route=CHAT, **options):
+    """The answers of one server to these, in turn. That of a stream is its list of chunks."""
+
+    async def post(client, body):
+        response = await client.post(route, json=body)
+        if response.content_type != "text/event-stream":
+            answer = await response.json()
+            assert response.status == (400 if "error" in answer else 200)
+            return answer
+        *events, last = (await response.text()).removesuffix("\n\n").split("\n\n")
+        assert last == "data: [DONE]"
+        return [json.loads(event.removeprefix("data: ")) for event in events]
+
+    async def post_all():
+        async with served(**options) as client:
+            return [await post(client, body) for body in bodies]
+
+    return asyncio.run(post_all())
+
+
+def content(answer):
+    return answer["choices"][0]["message"]["content"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"logit_bias": {94 + 0xC3 - 162: 50, 94 + 0xA9 - 161: 50}, "temperature": 5},  # the halves of é
+        held_to({"enum": [[1, "`"]]}),
+        held_to({"enum": [[1, "`"]]}) | {"logit_bias": {ord("`") - 33: 50}},
+    ],
+)
+def test_a_stream_adds_up_to_the_whole_reply(served, fields):
+    body = BODY | fields | {"logprobs": True, "top_logprobs": 2}
+    usage = {"stream_options": {"include_usage": True, "continuous_usage_stats": True}}
+    (_, *chunks, total), whole = posted(served, body | usage | {"stream": True}, body)
+    parts, [choice] = [chunk["choices"][0] for chunk in chunks], whole["choices"]
+    assert "".join(part["delta"]["content"] for part in parts) == content(whole) != ""
+    entries = [part["logprobs"]["content"] for part in parts]
+    assert [entry for some in entries for entry in some] == choice["logprobs"]["content"]
+    assert [chunk["usage"]["completion_tokens"] for chunk in chunks] == list(np.cumsum([*map(len, entries)]))
+    assert [part["finish_reason"] for part in parts] == [None] * (len(parts) - 1) + [choice["finish_reason"]]
+    assert (total["choices"], total["usage"]) == ([], whole["usage"])
+
+
+def test_a_stream_holds_back_what_may_be_a_stop_string(served):
+    [chunks] = posted(served, BODY | {"logit_bias": {A: 100}, "stop": "aaa", "stream": True})
+    assert [chunk["choices"][0]["delta"]["content"] for chunk in chunks] == [""] * 4
+
+
+def test_a_hang_up_ends_a_stream_of_cached_tokens_and_the_totals_count_it(served):
+    async def hang_up():
+        async with served() as client:
+            body = BODY | {"max_tokens": 100, "temperature": 0}
+            usage = (await (await client.post(CHAT, json=body)).json())["usage"]
+            response = await client.post(CHAT, json=body | {"stream": True})
+            for _ in range(3):
+                await response.content.readuntil(b"\n\n")
+            response.close()
+            totals = {"running": 1}
+            while totals["running"]:
+                [totals] = (await (await client.get("/v1/models")).json())["data"]
+            return usage, totals
+
+    usage, totals = asyncio.run(hang_up())
+    assert totals["prompt_tokens"] == 2 * usage["prompt_tokens"]
+    assert 2 <= totals["completion_tokens"] - usage["completion_tokens"] < 10 < usage["completion_tokens"]
+
+
+def test_a_bias_comes_before_top_k_and_leaves_other_requests_alone(served):
+    body = BODY | {"logprobs": True}
+    [alone] = posted(served, body)
+    biased, after = posted(served, body | {"logit_bias": {A: 100}}, body)
+    assert content(biased) == "a" * 24
+    assert min(entry["logprob"] for entry in biased["choices"][0]["logprobs"]["content"]) == -9999
+    assert after["choices"] == alone["choices"]
+
+
+def test_tokenize_gives_the_ids_that_a_bias_takes(served):
+    assert posted(served, {"content": "aab"}, route="/tokenize") == [{"tokens": [A, 256]}]
+
+
+def test_a_field_that_would_be_ignored_is_refused_by_name(served):
+    refused = {
+        "mirostat": {"mirostat": 1},
+        "tools": {"tools": [{"type": "function"}]},
+        "presence_penalty": {"presence_penalty": 0.5},
+        "top_p": {"top_p": 1},
+        "top_logprobs": {"top_logprobs": 3},
+        "stream_options": {"stream_options": {"include_usage": True}},
+        "logit_bias": {"logit_bias": {WORDS: 1}},
+        "extra_body.seed": {"extra_body": {"seed": 2}},
+        "response_format.type": {"response_format": {"type": "regex"}},
+        "0 schemas": {"response_format": {"type": "json_schema"}},
+        "messages.0.name": {"messages": [ASKED[0] | {"name": "Ann"}]},
+        "messages.0.role": {"messages": [ASKED[0] | {"role": "tool"}]},
+        "continue_final_message": {"continue_final_message": True},
+        "add_generation_prompt": {"messages": BEGUN, "add_generation_prompt": True},
+        "prefill": {"messages": BEGUN} | held_to({"type": "object"}),
+        "uniqueItems": held_to({"type": "array", "uniqueItems": True}),
+    }
+    answers = posted(served, *(BODY | fields for fields in refused.values()))
+    for name, answer in zip(refused, answers, strict=True):
+        assert name in answer["error"]["message"]
+
+
+def test_a_field_that_changes_nothing_passes(served):
+    idle = {"model": "any", "store": False, "tools": [], "frequency_penalty": 0.0, "reasoning_effort": None}
+    flags = {"continue_final_message": True, "add_generation_prompt": False}
+    body = BODY | {"messages": BEGUN}
+    plain, padded = posted(served, body, body | idle | flags | {"extra_body": flags})
+    assert padded["choices"] == plain["choices"]
+
+
+def test_a_response_is_a_chat_completion_and_refuses_what_it_would_ignore(served):
+    schema, body = {"enum": ["yes", "no"]}, {"input": "Hi", "max_output_tokens": 24, "seed": 1}
+    body["text"] = {"format": {"type": "json_schema", "name": "reply", "schema": schema}}
+    extras = {"n": 2, "stream": True, "logprobs": True, "previous_response_id": "earlier"}
+    response, *refusals = posted(
+        served, body, *(body | {k: extras[k]} for k in extras), route="/v1/responses"
+    )
+    assert response["output"][0]["content"][0]["text"] == content(*posted(served, BODY | held_to(schema)))
+    assert [refusal["error"]["message"].partition(":")[0] for refusal in refusals] == list(extras)
+
+
+def test_without_prefill_the_flags_are_refused_and_a_last_reply_is_history(served):
+    body = BODY | {"messages": BEGUN}
+    refusal, anew = posted(served, body | {"continue_final_message": True}, body, prefill=False)
+    assert "continue_final_message" in refusal["error"]["message"]
+    assert anew["usage"]["prompt_tokens"] == posted(served, body)[0]["usage"]["prompt_tokens"] + 3
