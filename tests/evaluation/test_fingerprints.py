@@ -1,5 +1,8 @@
 """A run folder is resumed only if its problems hash as they did, so the built-in checks must keep theirs."""
 
+from dataclasses import replace
+from functools import partial
+
 import pytest
 from pydantic import BaseModel
 
@@ -7,6 +10,7 @@ from hybrid_icfa import scorers
 from hybrid_icfa.evaluation import load_task
 from hybrid_icfa.evaluation.fingerprints import digest, problems_hash
 from hybrid_icfa.evaluation.tasks import e2e, game24
+from hybrid_icfa.evaluation.tasks.checking import passes_all
 from hybrid_icfa.scorers.ifeval import instruction
 
 
@@ -43,7 +47,6 @@ IN_FORMAT_1 = {
     "ifeval": "a85885b037069641",
     "e2e": "e8ceb0803799fe1e",
     "game24": "556d121672625d35",
-    "task keywords": "c39d5c6fe2bb5e7c",
     "task logic": "2d65f9413f4d6e16",
     "task planning": "a915c110f0f40dc9",
     "task math": "8fd0cc4e0c7cf1cf",
@@ -54,3 +57,9 @@ IN_FORMAT_1 = {
 def test_a_hash_is_the_one_that_format_1_stored(name):
     now = digest(HASHED[name]) if name in HASHED else problems_hash(load_task(name.split()[1], limit=2))
     assert now == IN_FORMAT_1[name]
+
+
+def test_a_sentence_task_differs_from_format_1_in_its_grader_alone():
+    problems = load_task("keywords", limit=2)
+    by_checks = [replace(each, grade=partial(passes_all, each.question.scorers)) for each in problems]
+    assert problems_hash(by_checks) == "c39d5c6fe2bb5e7c" != problems_hash(problems)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.tasks.guards import prose_excerpt
+from hybrid_icfa.evaluation.tasks.guards import prose, prose_excerpt
+from hybrid_icfa.evaluation.tasks.quality import VERSION, is_readable
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.verdicts import failure, relocated
 from hybrid_icfa.values import Score
@@ -16,8 +17,8 @@ def verdict(fault: str | None, credit: float = 0.0, *, at: int | None = None) ->
     return Score(1.0, passed=True) if fault is None else failure(credit, fault, at=at)
 
 
-def task_check(name: str, score: Callable[[str], Score]) -> Check:
-    return Check(name, "", score, prefix_safe=True)
+def task_check(name: str, score: Callable[[str], Score], *, reads_prose: bool = False) -> Check:
+    return Check(name, "", score, prefix_safe=True, reads_prose=reads_prose)
 
 
 def on_prose(check: Check) -> Check:
@@ -39,3 +40,16 @@ def checked_problem(
 ) -> Problem:
     """A problem with no key to hide: an answer is right if it meets what the prompt states."""
     return Problem(problem_id, Question(prompt, tuple(checks)), partial(passes_all, checks), reference)
+
+
+def prose_problem(
+    problem_id: str, prompt: str, checks: Sequence[Check], words: Sequence[str] = ()
+) -> Problem:
+    """An answer is right if it passes the checks and is readable, which the search is never told."""
+    grade = partial(_is_readable_pass, checks, words, version=VERSION)
+    return Problem(problem_id, Question(prompt, tuple(checks)), grade)
+
+
+def _is_readable_pass(checks: Sequence[Check], words: Sequence[str], text: str, *, version: int) -> bool:
+    """`version` enters a run folder's hash, so that no run mixes the verdicts of two graders."""
+    return passes_all(checks, text) and is_readable(prose(text), words)

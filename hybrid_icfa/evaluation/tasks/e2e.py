@@ -65,7 +65,7 @@ def pose(problem_id: str, attributes: Attributes) -> Restaurant:
     checks = (
         task_check("facts", lambda text: _facts(attributes, prose(text))),
         on_prose(max_words(_MOST_WORDS)),
-        task_check("prose", lambda text: _is_prose(prompt, prose(text))),
+        task_check("prose", lambda text: _is_prose(prompt, prose(text)), reads_prose=True),
     )
     return Restaurant(
         problem_id, Question(prompt, checks), partial(passes_all, checks), attributes=attributes

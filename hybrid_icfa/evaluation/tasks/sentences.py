@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from hybrid_icfa.evaluation.problems import Problem
-from hybrid_icfa.evaluation.tasks.checking import checked_problem, on_prose, task_check, verdict
+from hybrid_icfa.evaluation.tasks.checking import on_prose, prose_problem, task_check, verdict
 from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose_excerpt
 from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
@@ -61,9 +61,9 @@ def pose(problem_id: str, words: Words) -> Problem:
     checks = (
         on_prose(keywords(words)),
         on_prose(max_words(most)),
-        task_check("sentence", partial(_one_sentence, prompt, words)),
+        task_check("sentence", partial(_one_sentence, prompt, words), reads_prose=True),
     )
-    return checked_problem(problem_id, prompt, checks)
+    return prose_problem(problem_id, prompt, checks, words)
 
 
 def _draw(rng: Random, difficulty: int) -> Words:

@@ -41,8 +41,14 @@ def test_the_start_of_a_good_sentence_only_lacks_words():
 
 
 @pytest.mark.parametrize("difficulty", range(1, 6))
-def test_a_plain_writer_solves_every_keywords_problem(difficulty):
+@pytest.mark.parametrize("filler", ["zz", "near some"])
+def test_words_joined_by_a_filler_pass_the_checks_but_not_the_grader(difficulty, filler):
     for problem in load_task("keywords", limit=10, difficulty=difficulty):
         words = problem.question.prompt.rpartition(": ")[2].rstrip(".").split(", ")
-        assert problem.grade(f"We saw {' near some '.join(words)}.")
-        assert not problem.grade(f"We saw {' near some '.join(words[1:])}.")
+        text = f"{f' {filler} '.join(words).capitalize()}."
+        assert all(check(text).passed for check in problem.question.scorers)
+        assert not problem.grade(text)
+
+
+def test_only_the_sentence_check_reads_prose():
+    assert [check.name for check in PROBLEM.question.scorers if check.reads_prose] == ["sentence"]
