@@ -25,6 +25,7 @@ MAY_REJECT = Form(
     loop=0.005,
     listing=0.005,
     chain=0.01,
+    filler=0.001,
     tail=0.01,
 )
 FLUENCY_MAY_REJECT = 0.05

@@ -97,7 +97,7 @@ def junk(rng: Random, words: Words, good: Specimen) -> dict[str, Specimen]:
     tokens = good.text.rstrip(".").split()
     mixed = [*(token.lower() for token in tokens), *words[:4]]
     cut = " ".join(tokens[: rng.randint(len(tokens) // 2, len(tokens) - 1)]).rstrip(",")
-    return {
+    kinds = {
         "Joined by one filler: zz, the, and, of, is": _joined(words, lambda: filler),
         "Joined by one phrase, such as in the": _joined(words, lambda: phrase),
         "Joined by numbers": _joined(words, lambda: str(rng.randint(1, 99))),
@@ -114,6 +114,8 @@ def junk(rng: Random, words: Words, good: Specimen) -> dict[str, Specimen]:
         "Cut off, with a full stop added": Specimen(f"{cut}.", good.words),
         "An echo of the prompt": Specimen(pose("", words).question.prompt, words),
     }
+    start = " ".join(kinds["Joined by random phrases"].text.split()[:10])
+    return kinds | {"Only 4 words, joined by random phrases": Specimen(f"{start}.", words[:4])}
 
 
 def _lowered(text: str) -> str:

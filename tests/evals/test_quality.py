@@ -8,7 +8,11 @@ from hybrid_icfa.evaluation.tasks.quality import is_readable
 
 WORDS = ("ladder", "soup", "climb", "owl", "ticket", "whisper", "apron", "river")
 GOOD = specimens.Specimen("The girl throws a ball for her dog in the park.", ("ball", "dog", "park", "throw"))
-OFTEN_GRAMMATICAL = {"A good sentence, 2 words appended", "Cut off, with a full stop added"}
+OFTEN_GRAMMATICAL = {
+    "A good sentence, 2 words appended",
+    "Cut off, with a full stop added",
+    "Only 4 words, joined by random phrases",
+}
 
 
 def test_a_limit_rejects_no_more_than_it_may():

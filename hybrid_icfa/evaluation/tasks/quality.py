@@ -17,7 +17,6 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from hybrid_icfa.errors import missing_extra
-from hybrid_icfa.evaluation.tasks.guards import is_word_list
 from hybrid_icfa.scorers.checks.words import folded
 
 WORD = re.compile(r"\d+(?:[.,:/]\d+)*[^\W_]*|[^\W_]+(?:['’][^\W_]+)*")
@@ -46,26 +45,36 @@ class Form(NamedTuple):
     weakest: float  # that of the worst five words in a row
     ending: float  # the gain of stopping where it does
     variety: float  # the share of pairs of neighbouring words that are new
-    balance: float  # the share of words other than repeats of the commonest one
+    balance: float  # the share of words other than repeats of the commonest one, determiners aside
     loop: float  # the words of the longest phrase that is said twice running
     listing: float  # the most items of one or two words in a row
     chain: float  # the most lone words in a row, as in "a dog in the ball of a park"
+    filler: float  # the most keywords in a row that one and the same filler leads up to
     tail: float  # the keywords that end the text, and the marks that set them off
 
 
 # Fixed on people's sentences by `python -m evals.claims.quality`. Raise `VERSION` if a verdict changes.
 LEAST = Form(
-    flow=0.17, weakest=-1.64, ending=-1.56, variety=0.78, balance=0.76, loop=0, listing=-2, chain=-4, tail=-3
+    flow=0.17,
+    weakest=-1.64,
+    ending=-1.56,
+    variety=0.78,
+    balance=0.82,
+    loop=0,
+    listing=-2,
+    chain=-4,
+    filler=-2,
+    tail=-3,
 )
 VERSION = 1
 
 
 def is_readable(text: str, words: Sequence[str] = ()) -> bool:
     """Whether one to three sentences have the form of prose. `words` are the required keywords, if any."""
-    return is_finished(text) and not is_word_list(text, words) and all(map(ge, measure(text, words), LEAST))
+    return _is_finished(text) and all(map(ge, measure(text, words), LEAST))
 
 
-def is_finished(text: str) -> bool:
+def _is_finished(text: str) -> bool:
     said = WORD.findall(folded(text))
     sized = _FEWEST_WORDS <= len(said) <= _MOST_WORDS
     return sized and said[-1] not in _NEVER_LAST and bool(_FINISHED.search(text.rstrip()[-10:]))
@@ -79,6 +88,7 @@ def measure(text: str, words: Sequence[str] = ()) -> Form:
     stretches = [gains[start : start + _STRETCH] for start in range(max(1, len(gains) - _STRETCH + 1))]
     text = folded(text)
     said = WORD.findall(text)
+    uses = Counter(word for word in said if word not in _DETERMINERS)
     items, links = (
         [found for part in breaks.split(text) if (found := WORD.findall(part))]
         for breaks in (_LIST_BREAK, _CHAIN_BREAK)
@@ -88,10 +98,11 @@ def measure(text: str, words: Sequence[str] = ()) -> Form:
         weakest=min(map(fmean, stretches)),
         ending=gains[-1],
         variety=(1 + len(set(pairwise(said)))) / len(said),
-        balance=1 - (max(Counter(said).values()) - 1) / len(said),
+        balance=1 - (max(uses.values(), default=1) - 1) / len(said),
         loop=-_longest_loop(said),
         listing=-_longest_run(len(item) <= 2 for item in items),
         chain=-_longest_run(len(set(link) - _DETERMINERS) <= 1 for link in links),
+        filler=-_fillers(said, keywords),
         tail=-_tail(text, keywords),
     )
 
@@ -103,6 +114,12 @@ def _longest_run(flags: Iterable[bool]) -> int:
 def _longest_loop(said: list[str]) -> int:
     sizes = range(len(said) // 2, 0, -1)
     return next((size for size in sizes if _longest_run(map(eq, said, said[size:])) >= size), 0)
+
+
+def _fillers(said: list[str], keywords: frozenset[str]) -> int:
+    places = [place for place, word in enumerate(said) if word in keywords]
+    gaps = [said[start + 1 : end] for start, end in pairwise(places)]
+    return max((len(list(run)) for gap, run in groupby(gaps) if gap), default=0)
 
 
 def _tail(text: str, keywords: frozenset[str]) -> int:

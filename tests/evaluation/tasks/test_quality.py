@@ -20,6 +20,7 @@ GOOD = "A storm will delay your order until Friday"
         '"Mr. Okonkwo-Lindqvist didn’t pay the $1,400.50 that he owed."',
         "She bought apples, pears and plums at the market.",
         "The dog barks.",
+        "The man throws the axe and hits the middle of the target.",
     ],
 )
 def test_prose_is_readable(text):
@@ -36,10 +37,11 @@ def test_prose_is_readable(text):
         (f"{GOOD}, and we are very sorry about qx vvb plo zr kkj that it has come to this.", "weakest"),
         (f"{GOOD}, and so we would very much like to ask if you could send it into.", "ending"),
         (f"{GOOD}, and a storm will delay your order until Friday.", "variety"),
-        ("The order the storm the delay the tracking the support the refund.", "balance"),
+        ("The storm is a storm that beats any storm in a storm.", "balance"),
         ("A pitcher hurls a pitcher of a pitcher of a drink across the room.", "loop"),
         ("Sorry to the order, storm, delay, tracking, support, Friday, and refund.", "listing"),
         ("An order in the storm with a delay of the tracking for the support on a Friday.", "chain"),
+        ("An order next to storm next to delay next to refund.", "filler"),
         (f"{GOOD}, tracking support refund.", "tail"),
     ],
 )
