@@ -1,8 +1,10 @@
 """A loopback chat server, and a way to run an own strategy against it through the harness."""
 
 import json
+import re
 import threading
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from hybrid_icfa import OpenAIModel, scorers
@@ -33,17 +35,40 @@ def prefill_of(body):
     return last["content"] if last["role"] == "assistant" else ""
 
 
+def chunk(text=None, finish=None, *, logprobs=None, delta=None, **fields):
+    choice = {"delta": delta or {"content": text}, "finish_reason": finish, "logprobs": logprobs}
+    return {"choices": [choice], **fields}
+
+
+def streamed(text, finish="stop", prompt_tokens=40):
+    """The chunks of a reply, a word to a token, each with a running count."""
+    words = re.findall(r"\s*\S+", text)
+    for count, word in enumerate(words, start=1):
+        yield chunk(word, usage={"prompt_tokens": prompt_tokens, "completion_tokens": count})
+    yield chunk(finish=finish)
+    yield "[DONE]"
+
+
 @contextmanager
-def serving(reply, bodies):
-    """`reply(body)` gives a completion, or the status of a failure."""
+def serving(reply, bodies, **settings):
+    """`reply(body)` gives a completion, an iterator of chunks, or a failure's status (and words)."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             bodies.append(body := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             answer = reply(body) if self.headers["Authorization"] == f"Bearer {KEY}" else 401
-            self.send_response(answer if isinstance(answer, int) else 200)
+            status = answer if isinstance(answer, int) else 200
+            if isinstance(answer, tuple):
+                status, answer = answer[0], {"error": {"message": answer[1]}}
+            self.send_response(status)
             self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
+            if not isinstance(answer, Iterator):
+                self.wfile.write(json.dumps(answer).encode())
+                return
+            with suppress(ConnectionError):  # the client has hung up
+                for event in answer:
+                    data = json.dumps(event) if isinstance(event, dict) else event
+                    self.wfile.write(event if isinstance(event, bytes) else f"data: {data}\n\n".encode())
 
         def log_message(self, *_):
             pass
@@ -51,7 +76,8 @@ def serving(reply, bodies):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield OpenAIModel("fake", base_url=f"http://127.0.0.1:{server.server_port}/v1", api_key=KEY)
+            url = f"http://127.0.0.1:{server.server_port}/v1"
+            yield OpenAIModel("fake", base_url=url, api_key=KEY, **settings)
         finally:
             server.shutdown()
 

@@ -4,13 +4,14 @@ import asyncio
 import math
 import random
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from hybrid_icfa.concurrency import run_sync
 from hybrid_icfa.errors import ModelError
 from hybrid_icfa.models import BudgetSpent, Meter, Model, Reply, Request
+from hybrid_icfa.models.halting import on_this_loop
 from hybrid_icfa.prompting.task import Prompt, read_task
 from hybrid_icfa.values import Budget, Usage
 
@@ -60,6 +61,7 @@ class MeteredModel:
         return (await self.complete(request)).text
 
     async def complete(self, request: Request) -> Reply:
+        request = replace(request, halt=request.halt and on_this_loop(request.halt))
         return await self._on_our_loop(partial(self._write, request))
 
     def also_metering(self, judge: Model) -> Model:

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -40,33 +40,66 @@ class Connection:
         self._throttle = Throttle()
 
     async def get(self, path: str) -> str:
-        return await self._awaited(self.sdk.get(path, cast_to=str))
+        async with self._in_time():
+            return await self.sdk.get(path, cast_to=str)
 
     async def post(self, path: str, body: Mapping[str, Any]) -> str:
-        self._throttle.forget_if_rested()
-        async with self._throttle.admitting():
-            try:
-                text = await self._awaited(self.sdk.post(path, body=body, cast_to=str))
-            except Refusal as refusal:
-                if refusal.status == 429:
-                    self._throttle.slow_down()
-                raise
+        async with self._admitted(), self._in_time():
+            text = await self.sdk.post(path, body=body, cast_to=str)
             self._throttle.speed_up()
         if wrapped := wrapped_refusal(text):
             raise wrapped
         return text
 
+    async def stream(self, path: str, body: Mapping[str, Any], take: Callable[[bytes], bool]) -> None:
+        """Hand the body to `take` as it comes, until that gives true. Cancelling this hangs up.
+
+        The connection is not drained for another request, since llama.cpp drops it unannounced.
+        """
+        kind = openai.AsyncStream[object]
+        async with (
+            self._admitted(),
+            self._in_time(),
+            await self.sdk.post(path, body=body, cast_to=object, stream=True, stream_cls=kind) as stream,
+        ):
+            self._throttle.speed_up()
+            async with aclosing(_pieces(stream.response)) as pieces:
+                async for piece in pieces:
+                    if take(piece):
+                        return
+
     async def close(self) -> None:
         await self.sdk.close()
 
-    async def _awaited(self, reply: Awaitable[str]) -> str:
+    @asynccontextmanager
+    async def _admitted(self) -> AsyncIterator[None]:
+        self._throttle.forget_if_rested()
+        async with self._throttle.admitting():
+            try:
+                yield
+            except Refusal as refusal:
+                if refusal.status == 429:
+                    self._throttle.slow_down()
+                raise
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
         try:
             # The SDK's own timeout starts anew with each byte, so a dripping server would never meet it.
             async with asyncio.timeout(self._timeout):
                 with sdk_failures():
-                    return await reply
+                    yield
         except TimeoutError:
             raise RequestTimeout(f"did not reply in time ({self._timeout:g} s)", maybe_spent=True) from None
+
+
+async def _pieces(response: Any) -> AsyncGenerator[bytes, None]:
+    try:
+        async for piece in response.aiter_bytes():
+            yield piece
+    except Exception as error:  # the SDK wraps no failure that comes after the headers
+        raise _connection_failure(error) from None
+    yield b"\n"  # for a last line that lacks one
 
 
 @contextmanager

@@ -5,19 +5,26 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hybrid_icfa.models.protocol import Reply, Request
+from hybrid_icfa.models.prefill import is_telling
+from hybrid_icfa.models.protocol import Request
+from hybrid_icfa.models.replies import Reading
 
 _TOP_LOGPROBS = 20  # the most that OpenAI, vLLM and Ollama allow
 _FEW_LOGPROBS = 5  # for a server that wants fewer, and does not say how many
 _SMALL_NUMBER = re.compile(r"(?<![\w.-])[1-9]\d?(?![\w-]|\.\d)")  # and not part of a name such as gpt-5
 # The fields that a search can do without, and the words by which a refusal names each.
 _OPTIONAL = {
-    "response_format": ("response_format", "schema", "grammar", "structured output"),
-    "logprobs": ("logprob",),
-    "temperature": ("temperature",),
-    "seed": ("seed",),
-    "prefill": ("continue_final_message", "add_generation_prompt", "prefill", "assistant"),
+    "response_format": "response_format|schema|grammar|structured output",
+    "logprobs": "logprob",
+    "temperature": "temperature",
+    "seed": "seed",
+    "prefill": "continue_final_message|add_generation_prompt|prefill|assistant",
+    "timings_per_token": "timings_per_token",
+    "continuous_usage_stats": "continuous_usage_stats",
+    "stream_options": "stream_options|include_usage",
+    "stream": r"\bstream(ing|ed)?\b",
 }
+_STREAMING = ("timings_per_token", "continuous_usage_stats", "stream_options", "stream")  # least loss first
 _RARE = frozenset({"response_format", "logprobs", "prefill"})
 _MOST_FRESH_STARTS = 3
 _MOST_CRASHES = 3
@@ -39,6 +46,8 @@ class Dialect:
     appends: bool = False  # it has sent the sequel of a prefill
     fresh_starts: int = 0  # the times that it took a prefill for history, and began a new message
     crashes: tuple[int, ...] = ()  # the seeds of the latest requests that got a 500
+    is_llama_cpp: bool = False
+    thinks_unannounced: bool = False
 
     @property
     def can_prefill(self) -> bool:
@@ -56,21 +65,38 @@ class Dialect:
             fields |= {"logprobs": True, "top_logprobs": self.top_logprobs}
         if request.prefill and self.can_prefill:
             fields["prefill"] = request.prefill
+        if request.halt and "stream" not in omitted:
+            fields |= self._streaming(fields.get("prefill", ""))
         return {name: value for name, value in fields.items() if name not in omitted}
+
+    def _streaming(self, prefill: str) -> dict[str, Any]:
+        """With a running count, since a stream that is cut never gets to the final one."""
+        # A stream would not show whether it goes on from a mark, while a plain reply may, by repeating it.
+        if prefill and not (self.appends or prefill[-1].isalnum()):
+            return {}
+        counting = "timings_per_token" if self.is_llama_cpp else "continuous_usage_stats"
+        return {"stream": True, "stream_options": {"include_usage": True}, counting: True}
 
     def avoids(self, sent: Mapping[str, Any], request: Request) -> bool:
         """Whether the request would now go without something that it was `sent` with."""
         fields = self.fields(request)
         return any(fields.get(name) != value for name, value in sent.items())
 
-    def after_success(self, sent: Mapping[str, Any], reply: Reply) -> "Dialect":
-        appended = reply.continued == "appended"
+    def after_success(self, sent: Mapping[str, Any], reading: Reading) -> "Dialect":
+        appended = reading.reply.continued == "appended"
+        # What llama.cpp repeats in a plain reply, it appends to in a stream.
+        repeated = reading.is_llama_cpp and reading.reply.continued and is_telling(sent["prefill"])
         return replace(
             self,
             accepted=self.accepted.union(sent),
-            appends=self.appends or appended,
-            fresh_starts=0 if appended else self.fresh_starts + ("prefill" in sent and not reply.continued),
+            appends=self.appends or appended or repeated,
+            fresh_starts=0 if appended else self.fresh_starts + reading.began_anew,
+            is_llama_cpp=self.is_llama_cpp or reading.is_llama_cpp,
+            thinks_unannounced=self.thinks_unannounced or reading.thinks_unannounced,
         )
+
+    def without(self, field: str) -> "Dialect":
+        return replace(self, refused=self.refused | {field})
 
     def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect":
         """The dialect that avoids this complaint, if a field of ours can be to blame."""
@@ -78,7 +104,9 @@ class Dialect:
         wants_newer_name = "max_completion_tokens" in complaint or "unsupported_parameter" in complaint
         if "max_tokens" in sent and "max_tokens" in complaint and wants_newer_name:
             return replace(self, limit_field="max_completion_tokens")
-        named = {name for name in sent if any(word in complaint for word in _OPTIONAL.get(name, ()))}
+        named = {name for name in sent if name in _OPTIONAL and re.search(_OPTIONAL[name], complaint)}
+        if named.issubset(_STREAMING):  # one lies within another, so a complaint may name both
+            named = set(sorted(named, key=_STREAMING.index)[:1])
         if named == {"temperature"}:
             temperatures = dict.fromkeys((sent["temperature"], *self.refused_temperatures))
             return replace(self, refused_temperatures=tuple(temperatures)[:_MOST_TEMPERATURES])
@@ -87,7 +115,7 @@ class Dialect:
         if len(named) == 1 and named <= self.accepted:  # it has worked, so the word may be the prompt's
             return self._suspecting(named)
         if len(named) == 1:
-            return replace(self, refused=self.refused | named)
+            return self.without(*named)
         # A complaint may name no field at all, or quote the whole request.
         return self._suspecting(self._unproven(sent) or named)
 
@@ -96,14 +124,17 @@ class Dialect:
 
         So a field is suspected only if it has never worked, and it is named or one request keeps failing.
         """
-        unproven = self._unproven(sent)
         counted = replace(self, crashes=(seed, *self.crashes)[:_CRASHES_KEPT])
-        if named := {name for name in unproven if name in complaint}:
+        unproven = ({*_RARE, *_STREAMING} - self.accepted).intersection(sent)
+        if named := {name for name in unproven if re.search(rf"(?<![a-z]){name}(?!_)", complaint)}:
             return counted._suspecting(named)
-        return counted._suspecting(unproven) if counted.crashes.count(seed) >= _MOST_CRASHES else counted
+        # All at once, since the request has one try left.
+        suspects = unproven.intersection({*_RARE, "stream"})
+        return counted._suspecting(suspects) if counted.crashes.count(seed) >= _MOST_CRASHES else counted
 
     def _unproven(self, sent: Mapping[str, Any]) -> Set[str]:
-        return (_RARE - self.accepted).intersection(sent)
+        """A stream is given up first, since it only saves tokens."""
+        return ({"stream"} - self.accepted).intersection(sent) or (_RARE - self.accepted).intersection(sent)
 
     def _suspecting(self, suspects: Set[str]) -> "Dialect":
         """A request that fails with no suspect in it clears them all."""
@@ -119,7 +150,10 @@ def _fewer_logprobs(asked: int, complaint: str) -> int | None:
 
 def request_body(request: Request, fields: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:
     """A prefill is a last message from the assistant, with the two flags that vLLM and SGLang need."""
-    body = {**fields, **extra, "messages": [dict(message) for message in request.messages]}
+    body = dict(fields)
+    if body.pop("continuous_usage_stats", None) and "stream_options" in body:
+        body["stream_options"] = body["stream_options"] | {"continuous_usage_stats": True}
+    body |= {**extra, "messages": [dict(message) for message in request.messages]}
     if prefill := body.pop("prefill", None):
         body["messages"].append({"role": "assistant", "content": prefill})
         body |= {"continue_final_message": True, "add_generation_prompt": False}

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from hybrid_icfa.errors import InputError, ModelError, missing_extra, require_count
+from hybrid_icfa.models.dialect import Dialect
+from hybrid_icfa.models.halting import Watch
 from hybrid_icfa.models.protocol import Reply, Request
 from hybrid_icfa.models.rate_limits import Gate
 from hybrid_icfa.models.remote import OpenAIModel
@@ -47,6 +49,7 @@ class LocalModel(OpenAIModel):
             path.stem, base_url=f"{self._server.listening_address}/v1", api_key=key, max_retries=1
         )
         self._endpoint = replace(self._endpoint, address=f"the embedded model (context={context})")
+        self._dialect = Dialect(appends=True, is_llama_cpp=True)
         self._context = Gate(context)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,13 +58,13 @@ class LocalModel(OpenAIModel):
     def __repr__(self) -> str:
         return f"LocalModel({self.name!r})"
 
-    async def _complete(self, request: Request) -> Reply:
+    async def _complete(self, request: Request, watch: Watch | None = None) -> Reply:
         """Wait for room: when the shared context fills up, llama.cpp fails every request in flight."""
         prompt = sum(guess_tokens(message["content"]) + _TURN_TOKENS for message in request.messages)
         async with self._context.admitting(prompt + guess_tokens(request.prefill) + request.max_tokens):
             if self._server is None:
                 raise ModelError(f"{self!r} has been closed")
-            return await super()._complete(request)
+            return await super()._complete(request, watch)
 
     def close(self) -> None:
         """Stop the server and free its memory. This also happens when the process ends."""

@@ -96,6 +96,8 @@ class Meter:
 
     def _hedged(self, model: Model, request: Request) -> Request:
         """Until a first reply has come, one mishap must not take the rest of the budget with it."""
+        if request.halt and self.requests_left <= 1:  # a server may refuse a stream, and a cut has no sequel
+            request = replace(request, halt=None)
         if self.usage.completion_tokens:
             return request
         if self.requests_left <= 1 and not request.schema:  # a server may refuse them; a judge takes the risk

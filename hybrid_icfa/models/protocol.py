@@ -1,7 +1,7 @@
 """What a search asks of a model."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from hybrid_icfa.errors import InputError
@@ -28,7 +28,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     logprobs: bool = False
     prefill: str = ""
-    halt: Halt | None = None
+    halt: Halt | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,16 @@ from hybrid_icfa.errors import (
 from hybrid_icfa.models.addresses import printable_address
 from hybrid_icfa.models.dialect import Dialect, request_body
 from hybrid_icfa.models.endpoint import Endpoint
-from hybrid_icfa.models.failures import Refusal
+from hybrid_icfa.models.failures import Refusal, wrapped_refusal
+from hybrid_icfa.models.halting import Watch, watching
 from hybrid_icfa.models.losses import Losses
+from hybrid_icfa.models.prompt_sizes import PromptSizes
 from hybrid_icfa.models.protocol import Reply, Request
-from hybrid_icfa.models.replies import read_reply
+from hybrid_icfa.models.replies import Reading, read_reply
+from hybrid_icfa.models.streams import Transcript
 
 _OPENAI_URL = "https://api.openai.com/v1"
+_PATH = "/chat/completions"
 _OUR_FIELDS = {
     "model",
     "messages",
@@ -40,7 +44,7 @@ _OUR_FIELDS = {
 }
 _MISSED = {
     "temperature": "The server refused the temperature, and used its own.",
-    "prefill": "The server cannot continue a reply, so regrow was used no more.",
+    "prefill": "The server cannot continue a reply, so it was asked for whole ones.",
 }
 
 
@@ -85,10 +89,11 @@ class OpenAIModel:
             raise InputError(f"extra_body cannot set {min(clashes)}, which the search controls")
         self._dialect = Dialect()
         self._losses = Losses()
+        self._prompt_sizes = PromptSizes()
         importlib.import_module("openai")  # now, and not inside a search's time budget
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_prompt_sizes": PromptSizes()} | state)
         if "_endpoint" not in state:  # pickled by an earlier release
             parts = (vars(self).pop(name) for name in ("_address", "_base_url", "_api_key", "_timeout"))
             self._endpoint = Endpoint(*parts)
@@ -106,25 +111,68 @@ class OpenAIModel:
         return self._dialect.can_prefill
 
     async def complete(self, request: Request) -> Reply:
-        return await on_io_loop(self._complete(request))
+        if not request.halt:
+            return await on_io_loop(self._complete(request))
+        async with watching(request.halt) as watch:
+            return await on_io_loop(self._complete(request, watch))
 
-    async def _complete(self, request: Request) -> Reply:
+    async def _complete(self, request: Request, watch: Watch | None = None) -> Reply:
         fields = self._dialect.fields(request)
         body = {"model": self.name, **request_body(request, fields, self._extra_body)}
         as_sent = replace(request, prefill=fields.get("prefill", ""))
         with self._endpoint.naming_failures(self.name), self._noting_a_loss():
             try:
-                text = await self._endpoint.connection().post("/chat/completions", body)
+                if watch and "stream" in fields:
+                    reading = await self._streamed(body, as_sent, watch)
+                else:
+                    reading = self._read(await self._endpoint.connection().post(_PATH, body), as_sent)
             except Refusal as refusal:
                 self._learn_from(refusal, fields, request)
                 raise
-            reply = read_reply(text, as_sent, appends=self._dialect.appends)
-        self._dialect = self._dialect.after_success(fields, reply)
+        reply = reading.reply
+        self._dialect = self._dialect.after_success(fields, reading)
+        if not reply.usage.estimated:
+            self._prompt_sizes = self._prompt_sizes.after(as_sent, reply.usage.prompt_tokens)
         self._losses = self._losses.after(reply.usage.completion_tokens)
         lost = [
             warning for field, warning in _MISSED.items() if getattr(request, field) != fields.get(field, "")
         ]
         return replace(reply, warnings=[*reply.warnings, *lost]) if lost else reply
+
+    def _read(self, completion: str | dict[str, Any], request: Request) -> Reading:
+        return read_reply(completion, request, appends=self._dialect.appends)
+
+    async def _streamed(self, body: Mapping[str, Any], request: Request, watch: Watch) -> Reading:
+        heard = Transcript()
+
+        def take(data: bytes) -> bool:
+            is_over = heard.feed(data)
+            if not heard.is_whole:
+                watch.notify()
+            return is_over
+
+        def text() -> str:
+            appends, unannounced = self._dialect.appends, self._dialect.thinks_unannounced
+            return heard.text(request.prefill, appends=appends, thinks_unannounced=unannounced)
+
+        is_cut = False
+        try:
+            reading = self._endpoint.connection().stream(_PATH, body, take)
+            is_cut = await watch.read(reading, text, lambda: heard.is_whole)
+        except RetryableError:
+            if not heard.is_whole:  # or only its usage was lost
+                raise
+        if not heard.is_stream:
+            if wrapped := wrapped_refusal(heard.plain_body):
+                raise wrapped
+            plain = self._read(heard.plain_body, request)
+            self._dialect = self._dialect.without("stream")
+            return plain
+        if not (is_cut or heard.is_whole):
+            raise RetryableError("dropped the connection (in the middle of a reply)", maybe_spent=True)
+        read = self._read(heard.completion(self._prompt_sizes.guess(request), request.max_tokens), request)
+        usage = read.reply.usage.model_copy(update={"estimated": not heard.is_counted})
+        return read._replace(reply=replace(read.reply, usage=usage), is_llama_cpp=heard.is_llama_cpp)
 
     @contextmanager
     def _noting_a_loss(self) -> Iterator[None]:

@@ -131,6 +131,20 @@ def test_a_prefill_is_continued_once_and_only_the_sequel_has_logprobs(model):
     assert (reply.tokens[0].text, len(reply.tokens[0].alternatives)) == (" Paris", 20)
 
 
+def test_a_stream_is_the_plain_reply_and_can_be_cut(model):
+    async def never(text):
+        return False
+
+    async def soon(text):
+        return len(text.split()) > 3
+
+    plain, whole = (ask(model, **FRANCE, halt=halt) for halt in (None, never))
+    assert (whole.text, whole.usage, whole.cut_off) == (plain.text, plain.usage, plain.cut_off)
+    cut = ask(model, STORY, 150, halt=soon)
+    assert cut.cut_off
+    assert 4 <= cut.usage.completion_tokens < 50
+
+
 def test_ollamas_cap_on_logprobs_is_learned(ollama):
     model = OpenAIModel(NAME, base_url=ollama._base_url, timeout=PATIENCE, max_retries=0)
     model._dialect = Dialect(top_logprobs=30)
