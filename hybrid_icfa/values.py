@@ -47,6 +47,8 @@ class Fault:
         at: The offset in the text where it first goes wrong.
         path: The JSON keys and indices that lead to the wrong value.
         missing: Words that the text lacks.
+        expected: The very text that belongs at `at`, such as a required heading. If it ends in a space or
+            a line break, it opens something that has yet to be written.
     """
 
     message: str
@@ -54,6 +56,7 @@ class Fault:
     at: int | None = None
     path: tuple[str | int, ...] | None = None
     missing: tuple[str, ...] = ()
+    expected: str = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.message, str):
@@ -61,6 +64,10 @@ class Fault:
         if self.at is not None:
             require_count("a fault's offset", self.at, at_least=0)
             object.__setattr__(self, "at", int(self.at))
+        if not isinstance(self.expected, str) or (self.expected and self.at is None):
+            raise InputError(
+                f"expected must be text, with the offset where it belongs, not {self.expected!r:.80}"
+            )
         if self.path is not None:
             object.__setattr__(self, "path", tuple_of(str | int, self.path, "path", "keys and indices"))
         object.__setattr__(self, "missing", tuple_of(str, self.missing, "missing", "words"))

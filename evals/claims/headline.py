@@ -67,10 +67,10 @@ def _row(name: str, attempts: Attempts) -> list[str]:
 
 
 def _rate_fluency(cache: Path, problems: Sequence[Problem], results: Sequence[Result]) -> list[float | None]:
-    from evals.claims.fluency import log_probabilities
+    from evals.claims.fluency import scores
 
     passes = [result.text for result in results if result.passed]
-    rated = iter(log_probabilities(passes, cache_file=cache))
+    rated = iter(scores(passes, cache_file=cache))
     return [next(rated) if result.passed else None for result in results]
 
 
@@ -79,8 +79,8 @@ def _fluency(ours: Attempts, theirs: Attempts) -> list[tuple[str, str]]:
     both = np.flatnonzero(solved(ours) & solved(theirs))[:100]
     mine, other = (numbers(side, "fluency")[both] for side in (ours, theirs))
     return [
-        (f"Log-probability per token, {both.size} pairs", f"{mine.mean():.2f} against {other.mean():.2f}"),
-        ("The same, as a ratio", estimate(lambda a, b: a.mean() / b.mean(), mine, other)),
+        (f"SLOR by GPT-2, {both.size} pairs", f"{mine.mean():.2f} against {other.mean():.2f}"),
+        ("The same, ours less theirs", estimate(lambda a, b: a.mean() - b.mean(), mine, other)),
     ]
 
 
@@ -110,7 +110,7 @@ if __name__ == "__main__":
     flags = parser(__doc__)
     flags.add_argument("--task", choices=TASKS, help="only this one")
     flags.add_argument("--no-retry", action="store_true", help="leave out retry")
-    flags.add_argument("--fluency", action="store_true", help="rate the passes with the 1.7B model")
+    flags.add_argument("--fluency", action="store_true", help="rate the passes with GPT-2")
     flags.add_argument("--chart", type=Path, help="an SVG file for the curves")
     options = flags.parse_args()
     tasks = [options.task] if options.task else TASKS

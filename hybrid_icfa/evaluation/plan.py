@@ -115,7 +115,7 @@ def make_plan(
 
 
 def require_extra() -> None:
-    _require_modules("eval", "An eval", "scipy", "filelock")
+    _require_modules("eval", "An eval", "scipy", "filelock", "pocketsphinx")
 
 
 def shared_name(names: Sequence[str], concurrency: int) -> str:

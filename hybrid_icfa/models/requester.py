@@ -1,7 +1,7 @@
 """The one way in which writers and judges ask a model, and what their budget has left."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -60,12 +60,13 @@ class Requester:
         schema: Mapping[str, Any] | None = None,
         logprobs: bool = False,
         prefill: str = "",
+        halt: Callable[[str], Awaitable[bool]] | None = None,
     ) -> Reply | None:
         """The reply, or `None` if the budget or the model failed it: one loss does not end a search."""
         model = model or self.model
         assert model is not None, "without a search, each judge brings a model"
         seed = int(self.rng.integers(2**31))
-        request = Request(messages, max_tokens, temperature, seed, schema, logprobs, prefill)
+        request = Request(messages, max_tokens, temperature, seed, schema, logprobs, prefill, halt)
         try:
             reply = await self._complete(kind, model, request)
         except BudgetSpent:

@@ -42,6 +42,12 @@ class Prompts:
         )
         return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
 
+    def patch(self, faults: Sequence[str], form: str) -> list[Message]:
+        told = list(dict.fromkeys(faults))
+        return self.task.asking(
+            self.templates.render("patch", task=self._first_request, faults=told, form=form)
+        )
+
     def state_criteria(self) -> list[Message]:
         return _alone(self.templates.render("criteria", task=defused(self.task.transcript)))
 

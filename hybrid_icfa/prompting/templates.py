@@ -17,6 +17,7 @@ _SAMPLES: dict[str, dict[str, object]] = {
     "criteria": {"task": "text"},
     "evaluate": {"task": "text", "criteria": ["text"], "candidate": "text"},
     "refine": {"task": "text", "criteria": ["text"], "candidate": "text", "feedback": ["text"]},
+    "patch": {"task": "text", "faults": ["text"], "form": "text"},
     "cot": {"task": "text"},
     "critique": {"task": "text", "candidate": "text"},
     "single": {**_WRITING, "count": 3},

@@ -101,6 +101,15 @@ class Panel:
         return [name for name, each in self.functions.items() if isinstance(each, Check) and each.prefix_safe]
 
     @property
+    def locates_early(self) -> set[str]:
+        """The probes whose fault in the start of a text dooms the whole."""
+        return {name for name, check in self.probes.items() if check.faults_last and check.schema is None}
+
+    @property
+    def schemas(self) -> dict[str, Mapping[str, Any]]:
+        return {name: f.schema for name, f in self.functions.items() if isinstance(f, Check) and f.schema}
+
+    @property
     def names(self) -> list[str]:
         return [*self.programmatic, *self.judges]
 

@@ -16,6 +16,7 @@ from hybrid_icfa.scorers.calibration import GivenCalibration, load_calibration
 from hybrid_icfa.scorers.ensemble import Verdicts, VerdictTable
 from hybrid_icfa.scorers.panel import Panel
 from hybrid_icfa.scorers.ranking import Ranking
+from hybrid_icfa.scorers.readability import Readability
 from hybrid_icfa.values import AnswerReader, Candidate, Score
 
 
@@ -29,13 +30,18 @@ class Pool:
     """
 
     def __init__(
-        self, panel: Panel, read_answer: AnswerReader | None, calibration: GivenCalibration | None
+        self,
+        panel: Panel,
+        read_answer: AnswerReader | None,
+        calibration: GivenCalibration | None,
+        readability: Readability | None = None,
     ) -> None:
         if read_answer is not None and not callable(read_answer):
             raise InputError(f"answer must be a function, such as answers.number, not {read_answer!r}")
         if inspect.iscoroutinefunction(read_answer):
             raise InputError("answer must be a plain function, and not an async one")
         self.panel, self.read_answer = panel, read_answer
+        self.readability = readability or Readability("", ())
         self.weights = {} if calibration is None else dict(load_calibration(calibration).weights)
         self.answer_error: str | None = None
         self.table = VerdictTable()
@@ -45,7 +51,7 @@ class Pool:
         self.asked: Counter[str] = Counter()  # how many texts each scorer was given
         self.kinds: defaultdict[str, set[str]] = defaultdict(set)  # of its verdicts: "check" or "quality"
         self._written: list[Candidate] = []
-        self._cut_off, self._originals = array("b"), array("q")
+        self._cut_off, self._flawed, self._originals = array("b"), array("b"), array("q")
         self._answers: dict[str, Hashable] = {}
         self._reader_is_slow = getattr(read_answer, "is_slow", False)
         self._readers_turn = asyncio.Lock()
@@ -68,6 +74,7 @@ class Pool:
         self.ids.setdefault(text, []).append(candidate.id)
         self._written.append(candidate)
         self._cut_off.append(candidate.cut_off)
+        self._flawed.append(not candidate.cut_off and bool(self.readability.flaw(text)))
         self._originals.append(self.ids[text][0])
         self.table.append({**(given or {}), **dict.fromkeys(self.panel.programmatic), **self.verdicts[text]})
         self._rankings.clear()
@@ -99,7 +106,8 @@ class Pool:
             if self.read_answer:
                 answers = [None if each.cut_off else self._answers.get(each.text) for each in written]
             rows, originals, weights = tuple(self.table.rows), np.array(self._originals), np.zeros(len(self))
-            ranking = Ranking(written, rows, heard, standings, answers, cut_off, originals, weights)
+            flawed = np.array(self._flawed, dtype=bool)
+            ranking = Ranking(written, rows, heard, standings, answers, cut_off, flawed, originals, weights)
             self._rankings[judges_only] = ranking
         return self._rankings[judges_only]
 

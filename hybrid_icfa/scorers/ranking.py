@@ -23,6 +23,7 @@ class Ranking(Sequence[Candidate]):
     Attributes:
         written: The candidates before any scoring.
         heard: The scorers that count, or `None` for all.
+        flawed: Whole, but not readable.
         originals: For each candidate, the id of the first with its text.
     """
 
@@ -32,6 +33,7 @@ class Ranking(Sequence[Candidate]):
     standings: Standings
     answers: Sequence[Hashable]
     cut_off: Flags
+    flawed: Flags
     originals: Ids
     weights: Floats
 
@@ -56,9 +58,11 @@ class Ranking(Sequence[Candidate]):
 
     @cached_property
     def contenders(self) -> list[int]:
-        """Those that nothing rules out: not cut off, and failing no check."""
+        """Those that nothing rules out: not cut off, failing no check, and readable if any of them is."""
         passed = self.standings.passed
-        return np.flatnonzero(~self.cut_off if passed is None else ~self.cut_off & passed).tolist()
+        allowed = ~self.cut_off if passed is None else ~self.cut_off & passed
+        readable = allowed & ~self.flawed
+        return np.flatnonzero(readable if readable.any() else allowed).tolist()
 
     @cached_property
     def leading_answers(self) -> list[tuple[Hashable, int]]:

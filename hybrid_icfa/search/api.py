@@ -17,6 +17,7 @@ from hybrid_icfa.scorers.judge import Judge
 from hybrid_icfa.scorers.jury import Duty, Jury
 from hybrid_icfa.scorers.panel import Panel, Scorer
 from hybrid_icfa.scorers.pool import Pool
+from hybrid_icfa.scorers.readability import Readability
 from hybrid_icfa.search.presets import PRESETS, Composition
 from hybrid_icfa.search.progress import Watcher, watched
 from hybrid_icfa.search.ranker import Ranker
@@ -119,13 +120,17 @@ def prepare(
     duty = _seat_judges(parts, panel, settings.name, is_vote, reporter)
     if parts.checks != "report":
         require_fit(settings.calibration, panel.names, is_vote, reporter.warn)
-    pool = Pool(panel, answer, settings.calibration)
-    prompts = Prompts(task, Templates(settings.templates), parts.prompt, panel.requirements, panel.criteria)
     is_guarded = settings.safeguards and "safeguards" in parts.settings
+    seeks_prose = is_guarded and parts.checks == "steer" and not is_vote
+    readability = Readability(task.request, panel.functions.values()) if seeks_prose else None
+    pool = Pool(panel, answer, settings.calibration, readability)
+    prompts = Prompts(task, Templates(settings.templates), parts.prompt, panel.requirements, panel.criteria)
     safeguards = Safeguards(pool, reporter.warn, settings.name, is_vote) if is_guarded else None
     ranker = Ranker(Jury(pool, requester, prompts, reporter, duty), parts.selection, safeguards, parts.checks)
+    is_ours_to_set = settings.temperature is None
     temperature = parts.temperature if settings.temperature is None else settings.temperature
-    writer = Writer(ranker, requester, reporter, parts.prompt, temperature)
+    may_be_greedy = is_ours_to_set and not is_vote and settings.output != "resample"
+    writer = Writer(ranker, requester, reporter, parts.prompt, temperature, may_be_greedy=may_be_greedy)
     return Search(parts.course, writer, ranker, requester, prompts, reporter)
 
 

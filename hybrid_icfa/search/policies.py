@@ -40,7 +40,12 @@ class InOrder(Policy):
             return [fresh(state)] * size
         parents = focusing.refine(state.candidates.weights, size, state.rng)
         self._study(state, [place for move in self.moves for place in await move.catch_up(state)])
-        return [await self._child(state, state.candidates[parent]) for parent in parents]
+        orders: list[Order] = []
+        for parent in parents:
+            orders.append(order := await self._child(state, state.candidates[parent]))
+            if order.move.is_serial and not state.is_open_ended:
+                break
+        return orders
 
     def _study(self, state: Snapshot, vouched: Iterable[int]) -> None:
         """For a policy that learns. `vouched` names the candidates that a move counts as gains."""

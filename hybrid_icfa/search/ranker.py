@@ -44,7 +44,8 @@ class Ranker:
         if self.is_vote or self.jury.able or self.seeks_quality or self.role != "steer":
             return False
         verdicts = [self.pool.verdicts[text].get(name) for name in self.pool.panel.programmatic]
-        return bool(verdicts) and all(verdict and verdict.passed for verdict in verdicts)
+        has_passed = bool(verdicts) and all(verdict and verdict.passed for verdict in verdicts)
+        return has_passed and not self.pool.readability.flaw(text)
 
     async def judge(self) -> None:
         async def audit(name: str) -> None:
@@ -117,6 +118,8 @@ class Ranker:
             yield "The scores are flat: no text came closer than another. Partial credit would steer."
         if chosen.cut_off:
             yield "The chosen text was cut off; allow more tokens."
+        if chosen.passed and (flaw := pool.readability.flaw(chosen.text)):
+            yield f"The chosen text passes the checks, but {flaw.message}. No readable text passed."
         if self.is_vote and chosen.answer is None:
             cause = f" ({pool.answer_error})" if pool.answer_error else ""
             yield f"There was no answer to vote on{cause}, so the best text was chosen."

@@ -58,6 +58,7 @@ class Search:
             _prompts=self.prompts,
             criteria=ranker.jury.criteria,
             panel=ranker.pool.panel,
+            readability=ranker.pool.readability,
             selection=ranker.selection,
             judges=ranker.jury.able,
             is_vote=ranker.is_vote,

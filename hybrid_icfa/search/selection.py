@@ -24,6 +24,10 @@ class Argmax:
         """The weights, with their β and ESS if they have any."""
         return only(self._favourite(ranking, range(len(ranking))), ranking), None, None
 
+    def focus(self, scores: Floats, has_passed: bool = False, voting: bool = False) -> focusing.Focused:
+        """Weights for rivals other than candidates, such as the starts of texts."""
+        return focusing.focus_weights(scores, 1 / scores.size)
+
     def winner(self, ranking: Ranking) -> Hashable | None:
         if not self.votes:
             return None

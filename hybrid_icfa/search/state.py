@@ -9,6 +9,7 @@ import numpy as np
 from hybrid_icfa.prompting.prompts import Prompts
 from hybrid_icfa.scorers.panel import Panel
 from hybrid_icfa.scorers.ranking import Ranking
+from hybrid_icfa.scorers.readability import Readability
 from hybrid_icfa.search.selection import Argmax
 from hybrid_icfa.values import Candidate, Message, Round
 
@@ -50,6 +51,7 @@ class Snapshot(State):
     candidates: Ranking
     criteria: Sequence[str]
     panel: Panel
+    readability: Readability
     selection: Argmax
     judges: Sequence[str]
     is_vote: bool
@@ -68,6 +70,9 @@ class Snapshot(State):
     @property
     def is_counting_votes(self) -> bool:
         return self.is_vote and bool(self.candidates.contenders)
+
+    def patching(self, faults: Sequence[str], form: str) -> list[Message]:
+        return self._prompts.patch(faults, form)
 
     def revision(self, draft: Candidate, feedback: Sequence[str]) -> list[Message]:
         return self._prompts.refine(draft.text, feedback, self.criteria)

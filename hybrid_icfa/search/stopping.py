@@ -6,6 +6,7 @@ from typing import Literal
 
 from hybrid_icfa import focusing
 from hybrid_icfa.prompting.replies import TOP_SCORE
+from hybrid_icfa.scorers.ranking import Ranking
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import StopReason
 
@@ -13,6 +14,7 @@ Ruling = StopReason | Literal["restart"] | None  # a restart is a round of fresh
 StopRule = Callable[[Snapshot], Ruling]
 
 _HORIZON = 64  # votes beyond this many hardly change the odds
+_MOST_FLAWED = 4
 
 
 def first_pass(state: Snapshot) -> Ruling:
@@ -52,4 +54,12 @@ class Settled:
 
 
 def _has_final_leader(state: Snapshot) -> bool:
-    return bool(state.candidates.contenders) and not (state.is_vote or state.seeks_quality)
+    return _has_worthy_pass(state.candidates) and not (state.is_vote or state.seeks_quality)
+
+
+def _has_worthy_pass(pool: Ranking) -> bool:
+    """A readable one. But where the model insists on a list or a refrain, the prompt may well ask for it."""
+    if not (passes := pool.contenders):
+        return False
+    is_repeated = len(set(pool.originals[passes])) < len(passes)
+    return not pool.flawed[passes[0]] or is_repeated or len(passes) >= _MOST_FLAWED

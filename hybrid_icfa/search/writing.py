@@ -13,9 +13,10 @@ from hybrid_icfa.models.requester import Requester
 from hybrid_icfa.prompting.prompts import Style
 from hybrid_icfa.prompting.replies import final_answer, wording
 from hybrid_icfa.reporter import Reporter
-from hybrid_icfa.search.moves.base import Order, Ready
+from hybrid_icfa.search.moves.base import Greedy, Halting, Order, Ready
 from hybrid_icfa.search.policies import Policy
 from hybrid_icfa.search.ranker import Ranker
+from hybrid_icfa.search.schemas import Schemas
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Message, Usage
 
@@ -24,10 +25,19 @@ _END_OF_TURN = 2  # the most tokens that a reply of nothing takes
 
 class Writer:
     def __init__(
-        self, ranker: Ranker, requester: Requester, reporter: Reporter, style: Style, temperature: float
+        self,
+        ranker: Ranker,
+        requester: Requester,
+        reporter: Reporter,
+        style: Style,
+        temperature: float,
+        *,
+        may_be_greedy: bool,
     ) -> None:
         self._ranker, self._pool, self._requester, self._reporter = ranker, ranker.pool, requester, reporter
         self._drops_reasoning = style == "cot" and self._pool.read_answer in (None, wording)
+        self._may_be_greedy = may_be_greedy
+        self._schemas = Schemas(self._pool) if style != "cot" else None
         self.ask = partial(self._requester.ask, "writing", temperature=temperature)
 
     async def write(self, state: Snapshot, orders: Sequence[Order], policy: Policy) -> bool:
@@ -74,11 +84,19 @@ class Writer:
         if isinstance(proposal, Ready):
             return Reply(proposal.text, Usage())
         messages = cast(Sequence[Message], proposal.messages)  # a user's prompt has been read by now
-        send = partial(self.ask, messages, model=proposal.model, schema=proposal.schema)
+        is_whole = not (proposal.prefill or proposal.splice)  # a grammar would begin anew after a prefill
+        schema = proposal.schema or (self._schemas.next() if is_whole and self._schemas else None)
+        send = partial(self.ask, messages, model=proposal.model, schema=schema)
+        # Data has one right value, so the likeliest reply is the best first try.
+        if self._may_be_greedy and (
+            isinstance(proposal, Greedy) or (schema and self._requester.attempts == 1)
+        ):
+            send = partial(send, temperature=0)
 
         async def ask(limit: int, prefill: str = "") -> Reply | None:
             logprobs = goes_on and not proposal.splice and any(m.wants_logprobs(state) for m in policy.moves)
-            return await send(limit, logprobs=logprobs, prefill=prefill)
+            halt = proposal.halt if prefill and isinstance(proposal, Halting) else None
+            return await send(limit, logprobs=logprobs, prefill=prefill, halt=halt)
 
         reply = await ask(min(max_tokens, proposal.max_tokens or max_tokens), proposal.prefill)
         if proposal.prefill and self._is_lost(reply):

@@ -12,7 +12,7 @@ from hybrid_icfa.evaluation.tasks import load_task
 
 def sentence(prompt):
     words = prompt.rpartition("words: ")[2].partition(".")[0].split(", ")
-    return f"We saw the {' next to some '.join(words)} over there."
+    return "We saw the {} next to some {}, and then they had a {} that would {} all day.".format(*words)
 
 
 ARM = Arm("keywords", "sampled", Strategy("best_of_n", batch_size=1), Budget(candidates=3), 2)

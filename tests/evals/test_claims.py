@@ -31,7 +31,7 @@ def experiment(monkeypatch, tmp_path, capsys):
 
     def sentence(prompt):
         words = prompt.rpartition("words: ")[2].partition(".")[0].split(", ")
-        return f"We saw the {' next to some '.join(words)} over there."
+        return "We saw the {} next to some {}, and then they had a {} that would {} all day.".format(*words)
 
     def run(name, *flags):
         monkeypatch.setattr(sys, "argv", [name, "--limit", "2", "--out", str(tmp_path), *flags])

@@ -1,13 +1,11 @@
 """Finds the part of a reply that is its answer, and spots replies that only look like answers."""
 
 import re
-from collections.abc import Iterable
 from difflib import Match, SequenceMatcher
-from itertools import groupby
 from typing import NamedTuple
 
 from hybrid_icfa.models.protocol import without_thinking
-from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
+from hybrid_icfa.scorers.readability import is_word_list as is_word_list
 
 _WORD = re.compile(r"\w+")
 _LABEL = re.compile(
@@ -20,12 +18,6 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _SHORTEST_COPY = 4
-_LONGEST_NATURAL_LIST = 3
-_MARK = "\0"
-_BETWEEN_ITEMS = re.compile(
-    r"\W++|(?:(?=\W*?[,;\n])\W++|\W*+(?:and|or)\b\W*+)(?:(?:and|or|\d++)\W++)?(?:(?:an?|the) \W*+)?"
-)
-_QUOTED = re.compile(r"""["“'‘`]\0[,.]?["”'’`]""")  # noqa: RUF001
 
 
 class Excerpt(NamedTuple):
@@ -83,18 +75,6 @@ def without_echo(prompt: str, text: str) -> str:
     for run in reversed(_copied_runs(prompt, text)):
         text = text[: words[run.b].start()] + text[words[run.b + run.size - 1].end() :]
     return text
-
-
-def is_word_list(text: str, words: Iterable[str]) -> bool:
-    """Whether the words are only named: with nothing else, four or more in a row, or each in quotes."""
-    marked = folded(text).replace(_MARK, " ")
-    for word in sorted(words, key=len, reverse=True):
-        marked = keyword_pattern(word).sub(_MARK, marked)
-    others = {word for word in _WORD.findall(marked) if not word.isdigit()}
-    bare = _MARK in marked and others <= {"and", "or"}
-    joins = groupby(bool(_BETWEEN_ITEMS.fullmatch(gap)) for gap in marked.split(_MARK)[1:-1])
-    in_a_row = any(listed and len(list(run)) >= _LONGEST_NATURAL_LIST for listed, run in joins)
-    return bare or in_a_row or len(_QUOTED.findall(marked)) > 1
 
 
 def _copied_runs(prompt: str, text: str) -> list[Match]:

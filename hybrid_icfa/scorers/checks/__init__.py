@@ -19,6 +19,8 @@ class Check:
         timed: It runs a user's pattern or code, which may hang, and so is timed like any scorer.
         schema: The JSON schema that it holds a text to, for a server to enforce.
         reads_prose: It is about running text, which ought to be readable too.
+        words: Those that it wants a text to use.
+        faults_last: A fault inside the start of a text stays, whatever follows.
     """
 
     name: str
@@ -31,6 +33,8 @@ class Check:
     timed: bool = False
     schema: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
     reads_prose: bool = False
+    words: tuple[str, ...] = ()
+    faults_last: bool = True
 
     def __call__(self, text: str, *more: object, **named: object) -> Score:
         return self.score(text, *more, **named)

@@ -23,7 +23,8 @@ def keywords(words: Iterable[str]) -> Check:
     """
     patterns = _patterns("keywords", words)
     demand = f"{_USE_ALL} {', '.join(patterns)}."
-    return Check("keywords", demand, partial(_coverage, patterns), prefix_safe=True)
+    score = partial(_coverage, patterns)
+    return Check("keywords", demand, score, prefix_safe=True, reads_prose=True, words=tuple(patterns))
 
 
 def _coverage(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:
@@ -38,7 +39,8 @@ def forbidden(words: Iterable[str]) -> Check:
     """Passes if no word or phrase is there, as `keywords` would find it. Each use lowers the value."""
     patterns = _patterns("forbidden", words)
     demand = f"Never use these words: {', '.join(patterns)}."
-    return Check("forbidden", demand, partial(_absence, patterns), prefix_safe=True, names_words=False)
+    score = partial(_absence, patterns)
+    return Check("forbidden", demand, score, prefix_safe=True, names_words=False, reads_prose=True)
 
 
 def _absence(patterns: Mapping[str, re.Pattern[str]], text: str) -> Score:

@@ -92,14 +92,18 @@ def length(*, at_least: int | None = None, at_most: int | None = None, unit: Uni
         require_count("at_most", at_most, at_least=at_least or 1)
     bounds = Bounds(at_least or 0, at_most or math.inf)
     demand = f"Write {bounds} {unit}."
-    return Check("length", demand, _Length(bounds, unit), prefix_safe=True, names_words=False)
+    return Check(
+        "length", demand, _Length(bounds, unit), prefix_safe=True, names_words=False, reads_prose=True
+    )
 
 
 def max_words(n: int) -> Check:
     """Passes with at most `n` words. A longer text gets `n` over its length."""
     require_count("max_words", n)
     demand = f"Use at most {n} words."
-    return Check("max_words", demand, partial(_brevity, n), prefix_safe=True, names_words=False)
+    return Check(
+        "max_words", demand, partial(_brevity, n), prefix_safe=True, names_words=False, reads_prose=True
+    )
 
 
 def _brevity(most: int, text: str) -> Score:

@@ -33,7 +33,7 @@ def regex(pattern: str | re.Pattern[str], requirement: str | None = None) -> Che
     demand = requirement or f"It must match the regular expression {compiled.pattern}"
     told = demand if requirement is None else requirement  # "" keeps it out of the prompt
     match = partial(_match, compiled, list(_openings(compiled)), demand)
-    return Check("regex", told, match, prefix_safe=True, timed=True)
+    return Check("regex", told, match, prefix_safe=True, timed=True, faults_last=False)
 
 
 def _openings(pattern: re.Pattern[str]) -> Iterator[re.Pattern[str]]:

@@ -9,9 +9,13 @@ from hybrid_icfa.values import Fault, Score
 MOST_FAULTS = 20
 
 
-def failure(credit: float, feedback: str, *, at: int | None = None, missing: Iterable[str] = ()) -> Score:
+def failure(
+    credit: float, feedback: str, *, at: int | None = None, missing: Iterable[str] = (), expected: str = ""
+) -> Score:
     """A failure with one fault, which the feedback describes."""
-    return Score(credit, False, feedback, faults=(Fault(feedback, at=at, missing=tuple(missing)),))
+    return Score(
+        credit, False, feedback, faults=(Fault(feedback, at=at, missing=tuple(missing), expected=expected),)
+    )
 
 
 def relocated(score: Score, origin: Callable[[int], int]) -> Score:

@@ -71,7 +71,9 @@ def response_language(text: str, *, language: str) -> Score:
 
 
 def no_comma(text: str) -> Score:
-    return share(1 / (1 + text.count(",")), "It must not contain any comma.", at=text.find(","))
+    commas = match_starts(",", text)
+    faults = [Fault("It must not contain any comma.", at=at) for at in commas[:MOST_FAULTS]]
+    return Score(1 / (1 + len(commas)), passed=not commas, faults=faults)
 
 
 def _english_in_one_case(

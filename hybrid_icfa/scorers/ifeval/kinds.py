@@ -53,7 +53,7 @@ def instruction(kind: str, /, **arguments: object) -> Check:
         _require(f"{kind}: {name}", value, wanted[name])
     rule = partial(_RULES[kind], **given)
     rule("")  # a bad relation or a missing extra is named now, and not once for each candidate
-    return Check(kind, "", rule, prefix_safe=True)
+    return Check(kind, "", rule, prefix_safe=True, reads_prose=True)
 
 
 def _require(name: str, value: object, expected: object) -> None:

@@ -7,9 +7,15 @@ from hybrid_icfa.scorers.checks.verdicts import failure
 from hybrid_icfa.values import Score
 
 
-def share(done: float, demand: str, *, at: int | None = None, missing: Iterable[str] = ()) -> Score:
+def share(
+    done: float, demand: str, *, at: int | None = None, missing: Iterable[str] = (), expected: str = ""
+) -> Score:
     """Passes only when all is done."""
-    return Score(1.0, passed=True) if done == 1 else failure(float(done), demand, at=at, missing=missing)
+    return (
+        Score(1.0, passed=True)
+        if done == 1
+        else failure(float(done), demand, at=at, missing=missing, expected=expected)
+    )
 
 
 def all_of(*parts: Score) -> Score:

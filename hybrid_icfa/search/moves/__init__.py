@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from hybrid_icfa.search.moves.backtrack import Backtrack
 from hybrid_icfa.search.moves.base import BaseMove
 from hybrid_icfa.search.moves.fresh import Fresh
 from hybrid_icfa.search.moves.hint import Hint
+from hybrid_icfa.search.moves.merge import Merge
+from hybrid_icfa.search.moves.patch import Patch
 from hybrid_icfa.search.moves.refine import Refine
 from hybrid_icfa.search.moves.regrow import Regrow
 
@@ -17,4 +20,7 @@ MOVES: dict[str, Callable[["Strategy"], BaseMove]] = {
     "hint": lambda _: Hint(),
     "refine": lambda _: Refine(),
     "regrow": lambda settings: Regrow(settings.swerve),
+    "backtrack": lambda _: Backtrack(),
+    "patch": lambda _: Patch(),
+    "merge": lambda _: Merge(),
 }

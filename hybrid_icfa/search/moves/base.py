@@ -1,14 +1,20 @@
 """What a move proposes, and what a search may ask of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from hybrid_icfa import focusing
+from hybrid_icfa.focusing.ess import Floats
 from hybrid_icfa.models import Model, Reply
 from hybrid_icfa.prompting.task import Prompt
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
+
+_SHORTLIST = 8
 
 
 @dataclass(frozen=True)
@@ -41,12 +47,25 @@ class Ready(Proposal):
     text: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Halting(Proposal):
+    """A request whose stream is cut once `halt` says so of the text."""
+
+    halt: Callable[[str], Awaitable[bool]] | None
+
+
+@dataclass(frozen=True)
+class Greedy(Proposal):
+    """A request for the likeliest reply, unless the user has set a temperature."""
+
+
 class BaseMove(ABC):
     """An instance serves one search, so it may keep what it learns."""
 
     name: str
     prior: float  # the gains per request that it is expected to make, until it shows otherwise
     is_proven = True  # if not, a request that yields nothing is taken for the move's fault
+    is_serial = False  # each request builds on the last, so a second in its round would be wasted
 
     @abstractmethod
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
@@ -68,6 +87,20 @@ class BaseMove(ABC):
         return self.name, proposal.parent
 
 
+class Continuing(BaseMove):
+    """Sends the task, with any hints, and a prefill."""
+
+    def restarted(self, state: Snapshot, proposal: Proposal) -> tuple[str, Candidate | None]:
+        return ("fresh", None) if proposal.messages == state.messages() else ("hint", proposal.parent)
+
+
 class Order(NamedTuple):
     move: BaseMove
     proposal: Proposal
+
+
+def drawn_from(state: Snapshot, worth: Floats) -> int:
+    """The place of one of the best few, by Algorithm 1."""
+    shortlist = np.argsort(-worth, kind="stable")[:_SHORTLIST]
+    weights = state.selection.focus(worth[shortlist]).weights
+    return int(shortlist[focusing.resample(weights, 1, state.rng)[0]])

@@ -80,7 +80,7 @@ async def _near_misses(
 ) -> list[tuple[Start, str]]:
     """Each text that a swerve would give, with the cut that it has to beat."""
     found: list[tuple[Start, str]] = []
-    for count, (place, token) in enumerate(_placed(reply, begin)):
+    for count, (place, token) in enumerate(placed_tokens(reply, begin)):
         if len(found) >= _MOST_SWERVES:
             break
         if count % _TOKENS_A_TURN == 0:
@@ -96,7 +96,7 @@ async def _near_misses(
     return found[:_MOST_SWERVES]
 
 
-def _placed(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:
+def placed_tokens(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:
     """Where each token stands in the text, as far as they agree. The text has lost its outer blanks."""
     for token in reply.tokens:
         written = token.text if place else token.text.lstrip()

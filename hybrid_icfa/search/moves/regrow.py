@@ -8,27 +8,24 @@ from statistics import fmean
 
 import numpy as np
 
-from hybrid_icfa import focusing
 from hybrid_icfa.models import Reply
 from hybrid_icfa.scorers.ensemble import VerdictTable
-from hybrid_icfa.search.moves.base import BaseMove, Proposal
+from hybrid_icfa.search.moves.base import Continuing, Proposal, drawn_from
 from hybrid_icfa.search.moves.hint import complaints
 from hybrid_icfa.search.moves.prefixes import Start, good_starts
-from hybrid_icfa.search.selection import EssWeights
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
 # A start is worth its share of the way to a pass, less these. One worth nothing is left alone.
 _LENGTH_COST = 0.6  # for the length of a whole reply, since a long start leaves little room
 _TRY_COST = 0.06
-_SHORTLIST = 8
 
 _STRIDE = 1 / 3  # of a whole reply; most gains come soon after the start
 _SHORTEST_STRIDE = 16
 _STRIDE_GROWTH = 1.4
 
 
-class Regrow(BaseMove):
+class Regrow(Continuing):
     name, prior = "regrow", 1.5
 
     def __init__(self, swerve: float | None) -> None:
@@ -55,7 +52,7 @@ class Regrow(BaseMove):
         """A candidate gained if it held a better start than any before."""
         while state.can_prefill and self._unread:
             for start in await good_starts(*self._unread.popleft(), state.panel, self._swerve):
-                if start.text not in self._known:
+                if not (start.text in self._known or state.readability.flaw(start.text, is_whole=False)):
                     self._known.add(start.text)
                     self._starts.append(start)
                     self._table.append(start.verdicts)
@@ -71,22 +68,18 @@ class Regrow(BaseMove):
 
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
         """One of the best few starts, by Algorithm 1. One that keeps failing gives way to the others."""
-        if not (state.can_prefill and self._starts and isinstance(state.selection, EssWeights)):
+        if not (state.can_prefill and self._starts):
             return None
         worth = self._worth - _TRY_COST * np.array(self._tries)
-        hopeful = np.flatnonzero(worth > 0)
-        if not (shortlist := hopeful[np.argsort(-worth[hopeful], kind="stable")[:_SHORTLIST]]).size:
+        if not (hopeful := np.flatnonzero(worth > 0)).size:
             return None
-        place = shortlist[focusing.resample(state.selection.focus(worth[shortlist]).weights, 1, state.rng)[0]]
+        place = hopeful[drawn_from(state, worth[hopeful])]
         start, stride = self._starts[place], self._stride(place)
         self._tries[place] += 1
         messages = state.messages(*complaints(start.verdicts))
         return Proposal(
             messages, parent=state.candidates[start.parent], prefill=start.text, max_tokens=stride
         )
-
-    def restarted(self, state: Snapshot, proposal: Proposal) -> tuple[str, Candidate | None]:
-        return ("fresh", None) if proposal.messages == state.messages() else ("hint", proposal.parent)
 
     def _stride(self, place: int) -> int | None:
         """How far to go on before looking again. It grows with each try, so that a reply can end."""

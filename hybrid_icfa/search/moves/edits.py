@@ -1,0 +1,68 @@
+"""The patches that need no model: putting in text that a check spells out, and dropping a surplus."""
+
+import re
+
+from hybrid_icfa.scorers.ensemble import Verdicts
+from hybrid_icfa.search.moves.faults import failed_before, placed_faults
+from hybrid_icfa.search.moves.passages import Passage
+from hybrid_icfa.search.state import Snapshot
+from hybrid_icfa.values import Candidate
+
+_ENDS_A_SENTENCE = re.compile(r"""[.!?\u3002\uff01\uff1f]["'”’)\]*_]*\Z""")
+_ANY_SEQUELS = ("and", "So")  # each of which is tried in place of what a check found wrong
+
+
+async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
+    """The parent with one check more passed, and none lost, as far as the checks that may be asked can tell."""
+    # Only checks that may see half a text may see one that was made out of half a text.
+    if parent.cut_off and state.panel.prefix_safe != state.panel.programmatic:
+        return None
+    for name, verdict in parent.verdicts.items():
+        if not placed_faults({name: verdict}):
+            continue
+        for text in (await _without_surplus(state, parent, name), _with_expected(parent, name)):
+            if text and text != parent.text and await _is_better(state, text, parent.verdicts, name):
+                return text
+    return None
+
+
+def _with_expected(parent: Candidate, name: str) -> str | None:
+    text = parent.text
+    for at, fault in reversed(placed_faults({name: parent.verdicts[name]})):
+        if fault.expected[-1:].isspace() and at >= len(parent.text):
+            return None  # it opens something that only the model can write
+        text = text[:at] + fault.expected + text[at:]
+    return None if parent.cut_off else text.strip()
+
+
+async def _without_surplus(state: Snapshot, parent: Candidate, name: str) -> str | None:
+    """A fault marks a surplus if other words in its place are as wrong. Only whole parts are kept."""
+    at, text = placed_faults({name: parent.verdicts[name]})[0][0], parent.text
+    if name not in state.panel.probes or not 0 < at < len(text):
+        return None
+    passage = Passage.of(parent)
+    word = next(
+        (
+            start
+            for start, _ in passage.spans
+            if start >= at and not text[at:start].strip("*+•-# \t\n.)0123456789")
+        ),
+        at,
+    )
+    for sequel in _ANY_SEQUELS:
+        start = text[:word] + sequel
+        if name not in failed_before(len(start), await state.panel.probe(start)):
+            return None
+    ends = [end for _, end in passage.spans if end <= at]
+    is_whole = ends and (
+        _ENDS_A_SENTENCE.search(text[: ends[-1]]) or text[ends[-1] :].lstrip(" ").startswith("\n")
+    )
+    return text[: ends[-1]] if is_whole and text[ends[-1] - 1] != ":" else None
+
+
+async def _is_better(state: Snapshot, text: str, before: Verdicts, mended: str) -> bool:
+    after = await state.panel.probe(text)
+    had_to_pass = [name for name in after if name == mended or ((was := before.get(name)) and was.passed)]
+    return all((now := after[name]) and now.passed for name in had_to_pass) and not state.readability.flaw(
+        text
+    )

@@ -1,0 +1,54 @@
+"""Running text as parts that can be replaced: its sentences, or its lines where they end first."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+from hybrid_icfa.scorers.checks.lengths import sentence_starts
+from hybrid_icfa.search.moves.faults import placed_faults
+from hybrid_icfa.values import Candidate, Fault
+
+# A list's bullet or number stays where it is when its item is replaced.
+_LINE = re.compile(r"^[ \t]*(?:(?:[*+•-]|\d+[.)]|#+)[ \t]+)?(?=\S)", re.MULTILINE)
+_BULLET = re.compile(r"(?:\n[ \t]*(?:[*+•-]|\d+[.)]|#+))?\s*\Z")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`faults` holds those that lie inside the text, by the index of their part."""
+
+    text: str
+    spans: tuple[tuple[int, int], ...]
+    faults: Mapping[int, list[Fault]]
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> Self:
+        text, lines = candidate.text, list(_LINE.finditer(candidate.text))
+        edges = sorted(
+            {line.end() for line in lines} | set(sentence_starts(text)) - {line.start() for line in lines}
+        )
+        spans = [
+            (start, start + len(_BULLET.sub("", text[start:end], count=1)))
+            for start, end in pairwise([*edges, len(text)])
+        ]
+        spans = [(start, end) for start, end in spans if end > start]
+        starts = [start for start, _ in spans]
+        faults: dict[int, list[Fault]] = {}
+        for at, fault in placed_faults(candidate.verdicts):
+            if at < len(text) and starts:
+                faults.setdefault(max(0, bisect_right(starts, at) - 1), []).append(fault)
+        return cls(text, tuple(spans), faults)
+
+    @property
+    def parts(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.spans]
+
+    def text_with(self, changes: Mapping[int, str]) -> str:
+        text = self.text
+        for index in sorted(changes, reverse=True):
+            start, end = self.spans[index]
+            text = text[:start] + changes[index] + text[end:]
+        return text

@@ -1,0 +1,31 @@
+"""Which requests ask the server to enforce a check's schema."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hybrid_icfa.scorers.pool import Pool
+
+_PATIENCE = 3
+
+
+class Schemas:
+    """An enforced schema allows no text around the JSON, and another check may want some.
+
+    So once several texts have fitted the schema and still failed as a whole, every other request goes without.
+    """
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._was_sent = False
+
+    def next(self) -> Mapping[str, Any] | None:
+        for name, schema in self._pool.panel.schemas.items():
+            self._was_sent = not (self._was_sent and self._is_in_doubt(name))
+            return schema if self._was_sent else None
+        return None
+
+    def _is_in_doubt(self, name: str) -> bool:
+        fitting = [row for row in self._pool.verdicts.values() if (own := row.get(name)) and own.passed]
+        failures = [[v for v in row.values() if v and v.passed is False] for row in fitting]
+        is_unplaced = [bool(each) and not any(f.path for v in each for f in v.faults) for each in failures]
+        return len(fitting) >= _PATIENCE and all(is_unplaced)
