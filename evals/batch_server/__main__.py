@@ -16,14 +16,14 @@ from evals.batch_server.network import Network
 from evals.batch_server.vocabulary import Vocabulary
 
 
-class _Reader(gguf.GGUFReader):
+class Reader(gguf.GGUFReader):
     def _get(self, *arguments: Any, **options: Any) -> Any:
         self.data = np.asarray(self.data)  # slicing a memmap for each token would be most of the start
         return super()._get(*arguments, **options)
 
 
 async def serve(model: Path, port: int, context: int, cache_gb: float, prefill: bool) -> None:
-    file = _Reader(model)
+    file = Reader(model)
     vocabulary = Vocabulary(file)
     network = Network(file, context, cache_gb * 1e9)
     engine = Engine(network, vocabulary)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evals.batch_server.network import Network, Run
-from evals.batch_server.sampling import Bias, Likeliest, likeliest, sample
+from evals.batch_server.sampling import FORBIDDEN, Bias, Likeliest, likeliest, sample
 from evals.batch_server.tree import Node, Tree
 
 if TYPE_CHECKING:
@@ -139,7 +139,7 @@ class Engine:
         if job.matcher and not (allowed := self._vocabulary.allowed(job.matcher))[token]:
             logits = self._network.logits([last.slot])[0] if logits is None else logits
             token = sample(
-                likeliest(np.where(allowed, logits, -np.inf)), job.temperature, job.random.random()
+                likeliest(np.where(allowed, logits, FORBIDDEN)), job.temperature, job.random.random()
             )
         job.options.append(last.following)
         self.written += 1

@@ -1,16 +1,53 @@
-// The layers of a Llama network on AVX2, with llama.cpp's arithmetic: 4-bit weights, 8-bit activations
-// and a 16-bit cache. `network.py` compiles this and lays out the weights.
+// The layers of a Llama network on AVX2 or AVX-512, with llama.cpp's arithmetic: 4-bit weights, 8-bit
+// activations and a 16-bit cache. `network.py` compiles this and lays out the weights.
 #include <immintrin.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { BLOCK = 32, LANES = 8, TILE = 8, HEAD = 64 };
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16") for
+#define NIBBLES 0x0f0f0f0f0f0f0f0f
 
-// One block of 8 output columns. A byte holds inputs i and i + 16, and a lane holds four such bytes.
-typedef struct { uint8_t nibbles[4][4 * LANES]; float scales[LANES]; } Weights;
-// One block of one row. `bias` takes the nibbles' offset back out.
+enum { BLOCK = 32, COLUMNS = 32, TILE = 3, HEAD = 64, GROUP = 3 };
+
+// One block of 32 output columns. Each column has four bytes in each of `bits` lines.
+// With 4 bits, a byte holds inputs i and i + 16.
+typedef struct { uint16_t scales[COLUMNS]; uint8_t lines[][4 * COLUMNS]; } Weights;
+// One block of one row. `bias` takes the weights' offset back out.
 typedef struct { union { int8_t bytes[BLOCK]; int32_t quads[8]; }; float scale, bias; } Inputs;
+
+// A vector has LANES floats, and the registers hold a block's weights for VECTORS times that many columns.
+#ifdef __AVX512VNNI__
+enum { LANES = 16, VECTORS = 2 };
+#define SIMD(name) _mm512_##name
+#else
+enum { LANES = 8, VECTORS = 1 };
+#define SIMD(name) _mm256_##name
+#endif
+typedef long long Ints __attribute__((vector_size(4 * LANES), may_alias));
+typedef long long Halves __attribute__((vector_size(2 * LANES), may_alias, aligned(2)));
+typedef float Floats __attribute__((vector_size(4 * LANES), may_alias, aligned(4)));
+
+// Adds to each lane the products of its four weights and four inputs.
+#ifdef __AVX512VNNI__
+INLINE Ints added(Ints sum, Ints weights, Ints quad, int bits) { return _mm512_dpbusd_epi32(sum, weights, quad); }
+INLINE Floats total_of(Ints sum, int bits) { return _mm512_cvtepi32_ps(sum); }
+#else
+// With 4 bits, a block's products fit in 16 bits, so they are widened only once. With 8, not even two do.
+INLINE Ints added(Ints sum, Ints weights, Ints quad, int bits) {
+    if (bits == 4) return _mm256_add_epi16(sum, _mm256_maddubs_epi16(weights, quad));
+    Ints low = _mm256_madd_epi16(_mm256_maddubs_epi16(weights & NIBBLES, quad), _mm256_set1_epi16(1));
+    Ints high = _mm256_madd_epi16(_mm256_maddubs_epi16(weights >> 4 & NIBBLES, quad), _mm256_set1_epi16(16));
+    return _mm256_add_epi32(sum, _mm256_add_epi32(low, high));
+}
+INLINE Floats total_of(Ints sum, int bits) {
+    return _mm256_cvtepi32_ps(bits == 4 ? _mm256_madd_epi16(sum, _mm256_set1_epi16(1)) : sum);
+}
+#endif
+
+INLINE Floats widened(const uint16_t *halves, int part) { return SIMD(cvtph_ps)(((const Halves *)halves)[part]); }
 
 static void quantise(const float *restrict values, Inputs *restrict block, float offset) {
     float peak = 0;
@@ -23,47 +60,51 @@ static void quantise(const float *restrict values, Inputs *restrict block, float
 }
 
 // The rows advance together, since one row's chain of additions would leave the processor waiting.
-static inline __attribute__((always_inline)) void multiply_tile(
-    const Weights *weights, const Inputs *inputs, int blocks, int rows, float *out, long stride) {
-    __m256 sums[TILE] = {0};
-    for (int b = 0; b < blocks; b++, weights++, inputs += TILE) {
-        __m256i dots[TILE] = {0};  // a block's products fit in 16 bits, so they are widened only once
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++) {
-            __m256i both = _mm256_loadu_si256((const __m256i *)weights->nibbles[i % 4]);
-            __m256i quad = (i < 4 ? both : _mm256_srli_epi16(both, 4)) & _mm256_set1_epi8(15);
-#pragma GCC unroll 8
-            for (int row = 0; row < rows; row++) {
-                dots[row] = _mm256_add_epi16(dots[row], _mm256_maddubs_epi16(quad, _mm256_set1_epi32(inputs[row].quads[i])));
-                asm volatile("" : "+x"(dots[row]));  // or gcc reorders them
+INLINE void multiply_tile(Ints weights[][8], const Floats *scales, int bits, const Inputs *inputs, int rows, Floats *sums) {
+    Ints dots[TILE][VECTORS] = {0};
+    UNROLLED (int i = 0; i < 8; i++)
+        UNROLLED (int row = 0; row < rows; row++)
+            UNROLLED (int v = 0; v < VECTORS; v++) {
+                dots[row][v] = added(dots[row][v], weights[v][i], SIMD(set1_epi32)(inputs[row].quads[i]), bits);
+                asm volatile("" : "+v"(dots[row][v]));  // or gcc reorders them
             }
-        }
-        for (int i = 0; i < 3; i++) __builtin_prefetch((const char *)(weights + blocks) + 64 * i, 0, 2);
-        __m256 scales = _mm256_loadu_ps(weights->scales);
-#pragma GCC unroll 8
-        for (int row = 0; row < rows; row++) {
-            __m256 dot = _mm256_cvtepi32_ps(_mm256_madd_epi16(dots[row], _mm256_set1_epi16(1)));
-            sums[row] += (dot * inputs[row].scale + inputs[row].bias) * scales;
-        }
-    }
-    for (int row = 0; row < rows; row++, out += stride) _mm256_storeu_ps(out, _mm256_loadu_ps(out) + sums[row]);
+    UNROLLED (int row = 0; row < rows; row++)
+        UNROLLED (int v = 0; v < VECTORS; v++)
+            sums[row * COLUMNS / LANES + v] += (total_of(dots[row][v], bits) * inputs[row].scale + inputs[row].bias) * scales[v];
 }
 
-// out += values @ weights, where a weight is its scale times (nibble - offset).
-void multiply(const float *values, int rows, int width, const Weights *weights, int columns, float offset, float *out) {
-    int blocks = width / BLOCK, whole = rows / TILE * TILE;
-    Inputs *inputs = malloc(sizeof(Inputs) * blocks * (rows + TILE));
-    for (int row = 0; row < rows; row++)
-        for (int b = 0; b < blocks; b++)
-            quantise(values + row * width + b * BLOCK, inputs + (row / TILE * blocks + b) * TILE + row % TILE, offset);
-    for (long column = 0; column < columns; column += LANES, weights += blocks) {
+// The weights are unpacked once, and stay in registers while every row passes.
+INLINE void multiply_block(const Weights *weights, int bits, const Inputs *inputs, int rows, Floats sums[][COLUMNS / LANES]) {
+    for (int first = 0; first < COLUMNS / LANES; first += VECTORS) {
+        Ints unpacked[VECTORS][8];
+        Floats scales[VECTORS];
+        UNROLLED (int v = 0; v < VECTORS; v++) {
+            scales[v] = widened(weights->scales, first + v);
+            UNROLLED (int i = 0; i < 8; i++)
+                unpacked[v][i] = ((const Ints *)weights->lines[i % bits])[first + v] >> i / bits * 4 & (bits == 4 ? NIBBLES : -1);
+        }
         long row = 0;
-        for (; row < whole; row += TILE)
-            multiply_tile(weights, inputs + row * blocks, blocks, TILE, out + row * columns + column, columns);
-        for (; row + 3 <= rows; row += 3)
-            multiply_tile(weights, inputs + whole * blocks + row - whole, blocks, 3, out + row * columns + column, columns);
-        for (; row < rows; row++)
-            multiply_tile(weights, inputs + whole * blocks + row - whole, blocks, 1, out + row * columns + column, columns);
+        for (; row + TILE <= rows; row += TILE) multiply_tile(unpacked, scales, bits, inputs + row, TILE, sums[row] + first);
+        for (; row < rows; row++) multiply_tile(unpacked, scales, bits, inputs + row, 1, sums[row] + first);
+    }
+}
+
+// out += values @ weights, where a weight is its scale times its distance from the middle of its range.
+void multiply(const float *values, int rows, int width, const char *weights, int bits, int columns, float *out) {
+    int blocks = width / BLOCK, size = sizeof(Weights) + bits * 4 * COLUMNS;
+    Inputs *inputs = malloc(sizeof(Inputs) * blocks * rows);
+    for (int row = 0; row < rows; row++)
+        for (int b = 0; b < blocks; b++) quantise(values + row * width + b * BLOCK, inputs + b * rows + row, 1 << (bits - 1));
+    for (long column = 0; column < columns; column += COLUMNS) {
+        _Alignas(64) Floats sums[rows + 1][COLUMNS / LANES];
+        memset(sums, 0, sizeof sums);
+        for (int b = 0; b < blocks; b++, weights += size) {
+            for (int i = 0; i < size; i += 64) __builtin_prefetch(weights + 4096 + i);
+            if (bits == 4) multiply_block((const Weights *)weights, 4, inputs + b * rows, rows, sums);
+            else multiply_block((const Weights *)weights, 8, inputs + b * rows, rows, sums);
+        }
+        for (long row = 0; row < rows; row++)
+            for (int v = 0; v < COLUMNS / LANES; v++) ((Floats *)(out + row * columns + column))[v] += sums[row][v];
     }
     free(inputs);
 }
@@ -83,52 +124,88 @@ void gate(const float *values, int rows, int width, float *out) {
         for (int i = 0; i < width; i++) out[i] = values[i] / (1 + expf(fminf(-values[i], 60))) * values[width + i];
 }
 
-static inline __m256 widened(const uint16_t *halves, int part) {
-    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)halves + part));
-}
-
-// The sum of each of 8 vectors.
-static inline __m256 sums_of(const __m256 *v) {
-    __m256 first = _mm256_hadd_ps(_mm256_hadd_ps(v[0], v[1]), _mm256_hadd_ps(v[2], v[3]));
-    __m256 last = _mm256_hadd_ps(_mm256_hadd_ps(v[4], v[5]), _mm256_hadd_ps(v[6], v[7]));
-    return _mm256_permute2f128_ps(first, last, 0x20) + _mm256_permute2f128_ps(first, last, 0x31);
-}
-
-// `cache` points at this head's key in slot 0. Its value follows each key.
-static void attend_head(const float *query, const uint16_t *cache, long stride, const int *slots, int length, float *out) {
-    float scores[length + LANES], peak = -1e30, total = 0;
-    for (int start = 0; start < length; start += LANES) {
-        __m256 products[LANES];
-        for (int t = 0; t < LANES; t++) {
-            const uint16_t *key = cache + slots[start + t < length ? start + t : 0] * stride;
-            __builtin_prefetch(key + HEAD), __builtin_prefetch(key + HEAD + HEAD / 2);
-            products[t] = _mm256_setzero_ps();
-            for (int i = 0; i < HEAD / LANES; i++) products[t] += widened(key, i) * _mm256_loadu_ps(query + i * LANES);
-        }
-        _mm256_storeu_ps(scores + start, sums_of(products) / sqrtf(HEAD));
+// The sum of each of LANES vectors, which are overwritten.
+INLINE Floats sums_of(Floats *vectors) {
+    int __attribute__((vector_size(4 * LANES))) even;
+    UNROLLED (int i = 0; i < LANES; i++) even[i] = 2 * i;
+    UNROLLED (int i = 0; i < LANES - 1; i++) {  // a queue: each pair's sums join it at the back
+        Floats one = vectors[2 * i % LANES], other = vectors[(2 * i + 1) % LANES];
+        vectors[i] = __builtin_shuffle(one, other, even) + __builtin_shuffle(one, other, even + 1);
     }
-    for (int t = 0; t < length; t++) peak = fmaxf(peak, scores[t]);
-    for (int t = 0; t < length; t++) total += scores[t] = expf(fmaxf(scores[t] - peak, -40));
-    __m256 mixed[HEAD / LANES] = {0};
+    return vectors[LANES - 2];
+}
+
+// For `group` query heads that share a key head. In that head's `cache`, a slot holds a key and then a value.
+INLINE void attend_group(const Floats *queries, int group, const uint16_t *cache, const int *slots, int length, Floats *out) {
+    enum { PARTS = HEAD / LANES, AHEAD = 16 };
+    int padded = (length + 15) & -16;  // or the last few would each call `expf`
+    _Alignas(64) float scores[group][padded];
+    for (int start = 0; start < length; start += LANES) {
+        Floats products[GROUP][LANES];
+        for (int t = start; t < start + LANES; t++) {
+            const uint16_t *key = cache + slots[t < length ? t : 0] * 2L * HEAD;
+            const uint16_t *later = cache + slots[t + AHEAD < length ? t + AHEAD : 0] * 2L * HEAD;
+            UNROLLED (int i = 0; i < 4; i++) __builtin_prefetch(later + i * HEAD / 2);
+            UNROLLED (int q = 0; q < group; q++) {
+                Floats sum = {0};
+                UNROLLED (int i = 0; i < PARTS; i++) sum += widened(key, i) * queries[q * PARTS + i];
+                products[q][t - start] = sum;
+            }
+        }
+        for (int q = 0; q < group; q++) *(Floats *)(scores[q] + start) = sums_of(products[q]) / sqrtf(HEAD);
+    }
+    float totals[GROUP];
+    for (int q = 0; q < group; q++) {
+        float peak = -1e30, total = 0;
+        for (int t = length; t < padded; t++) scores[q][t] = -1e30;
+        for (int t = 0; t < padded; t++) peak = fmaxf(peak, scores[q][t]);
+        for (int t = 0; t < padded; t++) total += scores[q][t] = expf(fmaxf(scores[q][t] - peak, -40));
+        totals[q] = total;
+    }
+    Floats mixed[GROUP][PARTS] = {0};
     for (int t = 0; t < length; t++)
-        for (int i = 0; i < HEAD / LANES; i++) mixed[i] += widened(cache + slots[t] * stride + HEAD, i) * scores[t];
-    for (int i = 0; i < HEAD / LANES; i++) _mm256_storeu_ps(out + i * LANES, mixed[i] / total);
+        UNROLLED (int i = 0; i < PARTS; i++) {
+            Floats value = widened(cache + slots[t] * 2L * HEAD + HEAD, i);
+            UNROLLED (int q = 0; q < group; q++) mixed[q][i] += value * scores[q][t];
+        }
+    UNROLLED (int q = 0; q < group; q++)
+        UNROLLED (int i = 0; i < PARTS; i++) out[q * PARTS + i] = mixed[q][i] / totals[q];
 }
 
 // A row holds its queries, keys and values. Its context is `lengths[row]` slots from `starts[row]`, its own last.
-void attend(const float *heads, int rows, int query_heads, int key_heads, uint16_t *cache,
+// One key head serves all rows in turn, so that the slots which they share are fetched once.
+void attend(const float *heads, int rows, int query_heads, int key_heads, uint16_t *cache, int slot_count,
             const int *slots, const int *starts, const int *lengths, float *out) {
-    long width = (query_heads + 2 * key_heads) * HEAD, stride = 2 * key_heads * HEAD;
-    for (int row = 0; row < rows; row++) {
-        __m128i *own = (__m128i *)(cache + slots[starts[row] + lengths[row] - 1] * stride);
-        for (int head = 0; head < key_heads; head++)
+    long width = (query_heads + 2 * key_heads) * HEAD, group = query_heads / key_heads;
+    for (int head = 0; head < key_heads; head++, cache += slot_count * 2L * HEAD) {
+        for (int row = 0; row < rows; row++) {
+            Halves *own = (Halves *)(cache + slots[starts[row] + lengths[row] - 1] * 2L * HEAD);
             for (int kind = 0; kind < 2; kind++) {
                 const float *new = heads + row * width + (query_heads + kind * key_heads + head) * HEAD;
-                for (int i = 0; i < HEAD; i += LANES) _mm_storeu_si128(own++, _mm256_cvtps_ph(_mm256_loadu_ps(new + i), 0));
+                for (int i = 0; i < HEAD; i += LANES) *own++ = SIMD(cvtps_ph)(*(const Floats *)(new + i), 0);
             }
+        }
+        for (int row = 0; row < rows; row++) {
+            const Floats *queries = (const Floats *)(heads + row * width + head * group * HEAD);
+            Floats *mixed = (Floats *)(out + (row * query_heads + head * group) * HEAD);
+            if (group == GROUP) attend_group(queries, GROUP, cache, slots + starts[row], lengths[row], mixed);
+            else for (int q = 0; q < group; q++)
+                attend_group(queries + q * HEAD / LANES, 1, cache, slots + starts[row], lengths[row], mixed + q * HEAD / LANES);
+        }
     }
-    for (int row = 0; row < rows; row++)
-        for (int head = 0; head < query_heads; head++)
-            attend_head(heads + row * width + head * HEAD, cache + head * key_heads / query_heads * 2 * HEAD, stride,
-                        slots + starts[row], lengths[row], out + (row * query_heads + head) * HEAD);
+}
+
+// The `most` likeliest tokens, best first. Of equals, the lower comes first.
+void likeliest(const float *logits, int count, int most, int *tokens, float *logprobs) {
+    float floor = -3e38, total = 0;
+    for (int token = 0, found = 0; token < count; token++) {
+        if (logits[token] <= floor) continue;
+        int place = found < most ? found++ : most - 1;
+        for (; place && logits[tokens[place - 1]] < logits[token]; place--) tokens[place] = tokens[place - 1];
+        tokens[place] = token;
+        if (found == most) floor = logits[tokens[most - 1]];
+    }
+    float peak = logits[tokens[0]];
+    for (int token = 0; token < count; token++) total += expf(fmaxf(logits[token] - peak, -40));
+    for (int i = 0; i < most; i++) logprobs[i] = logits[tokens[i]] - peak - logf(total);
 }

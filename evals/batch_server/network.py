@@ -1,18 +1,14 @@
 """A Llama network over a flat batch of tokens. Each token's keys and values go to one slot of the cache."""
 
-import ctypes
-import functools
-import subprocess
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import gguf
 import numpy as np
 
-_HEAD, _LANES = 64, 8
-_COMPILE = "gcc -Ofast -march=native -fPIC -c"
+from evals.batch_server.kernels import call
+
+_HEAD, _COLUMNS = 64, 32
 
 
 class Run(NamedTuple):
@@ -24,12 +20,12 @@ class Run(NamedTuple):
 
 class _Matrix(NamedTuple):
     packed: np.ndarray
-    offset: float = 8.0
+    bits: int
 
     def times(self, values: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
-        columns = _LANES * len(self.packed)
+        columns = _COLUMNS * len(self.packed)
         out = np.zeros((len(values), columns), np.float32) if onto is None else onto
-        _call("multiply", values, *values.shape, self.packed, columns, self.offset, out)
+        call("multiply", values, *values.shape, self.packed, self.bits, columns, out)
         return out
 
 
@@ -40,13 +36,13 @@ class Network:
 
         def part(layer: int, names: str) -> np.ndarray | _Matrix:
             joined = np.concatenate([tensors[f"blk.{layer}.{name}"] for name in names.split()])
-            return joined if joined.ndim == 1 else _four_bit(joined)
+            return joined if joined.ndim == 1 else _matrix(joined, 4)
 
         tensors = {tensor.name.removesuffix(".weight"): np.array(tensor.data) for tensor in file.tensors}
         parts = "attn_norm", "attn_q attn_k attn_v", "attn_output", "ffn_norm", "ffn_gate ffn_up", "ffn_down"
         self._layers = [[part(layer, names) for names in parts] for layer in range(setting("block_count"))]
         self._embedding, self._last_norm = tensors["token_embd"], tensors["output_norm"]
-        self._output = _eight_bit(self._embedding)
+        self._output = _matrix(self._embedding, 8)
         self._heads = setting("attention.head_count"), setting("attention.head_count_kv")
         self._epsilon = setting("attention.layer_norm_rms_epsilon")
         speeds = setting("rope.freq_base") ** -(np.arange(0, _HEAD, 2) / _HEAD)
@@ -55,7 +51,7 @@ class Network:
         slot = 2 * self._heads[1] * _HEAD
         self.slot_count = int(cache_bytes // (2 * slot * len(self._layers)))
         self.context = min(context, self.slot_count)
-        self._cache = np.empty((len(self._layers), self.slot_count, slot), np.float16)
+        self._cache = np.empty((len(self._layers), self._heads[1], self.slot_count, 2 * _HEAD), np.float16)
         self._states = np.empty((self.slot_count, len(self._last_norm)), np.float32)
 
     def read(self, runs: Sequence[Run]) -> None:
@@ -72,69 +68,31 @@ class Network:
             attention_norm, to_heads, from_heads, feed_norm, widen, narrow = layer
             heads = to_heads.times(self._normed(state, attention_norm))
             heads.view(np.complex64).reshape(rows, -1, _HEAD // 2)[:, : sum(self._heads)] *= turns
-            _call("attend", heads, rows, *self._heads, cache, slots, starts, lengths, mixed)
+            call("attend", heads, rows, *self._heads, cache, self.slot_count, slots, starts, lengths, mixed)
             from_heads.times(mixed, onto=state)
             wide = widen.times(self._normed(state, feed_norm))
             gated = np.empty((rows, wide.shape[1] // 2), np.float32)
-            _call("gate", wide, *gated.shape, gated)
+            call("gate", wide, *gated.shape, gated)
             narrow.times(gated, onto=state)
         self._states[slots[starts + positions]] = self._normed(state, self._last_norm)
 
     def logits(self, slots: Sequence[int]) -> np.ndarray:
         """Of the token after each of these."""
-        high, low = self._output
-        states = self._states[slots]
-        return low.times(states, onto=high.times(states))
+        return self._output.times(self._states[slots])
 
     def _normed(self, state: np.ndarray, weight: np.ndarray) -> np.ndarray:
         out = np.empty_like(state)
-        _call("normalise", state, *state.shape, weight, self._epsilon, out)
+        call("normalise", state, *state.shape, weight, self._epsilon, out)
         return out
 
 
-def _four_bit(data: np.ndarray) -> _Matrix:
-    blocks = data.reshape(len(data), -1, 18)
-    return _Matrix(_packed(blocks[..., 2:], _scales(blocks)))
-
-
-def _eight_bit(data: np.ndarray) -> tuple[_Matrix, _Matrix]:
-    """Two matrices that add up to it exactly: of each weight's high bits, and of its low bits."""
-    blocks = data.reshape(len(data), -1, 34)
-    unsigned, scales = blocks[..., 2:] ^ 128, _scales(blocks)
-    high, low = (half[..., :16] | half[..., 16:] << 4 for half in (unsigned >> 4, unsigned & 15))
-    return _Matrix(_packed(high, 16 * scales)), _Matrix(_packed(low, scales), offset=0.0)
-
-
-def _scales(blocks: np.ndarray) -> np.ndarray:
-    return blocks[..., :2].copy().view(np.float16)[..., 0].astype(np.float32)
-
-
-def _packed(nibbles: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """As the kernels' `Weights`, by 8 columns and then by block. It starts on a cache line."""
-    tiles, blocks = len(scales) // _LANES, scales.shape[1]
-    memory = np.empty(tiles * blocks * 160 + 64, np.uint8)
-    packed = memory[-memory.ctypes.data % 64 :][: memory.size - 64].reshape(tiles, blocks, 160)
-    packed[..., :128] = (
-        nibbles.reshape(tiles, _LANES, blocks, 4, 4).transpose(0, 2, 3, 1, 4).reshape(tiles, -1, 128)
-    )
-    packed[..., 128:] = scales.reshape(tiles, _LANES, blocks).swapaxes(1, 2).copy().view(np.uint8)
-    return packed
-
-
-def _call(kernel: str, *arguments: np.ndarray | float) -> None:
-    def for_c(value: np.ndarray | float) -> object:
-        if isinstance(value, np.ndarray):
-            return ctypes.c_void_p(value.ctypes.data)
-        return ctypes.c_float(value) if isinstance(value, float) else value
-
-    getattr(_kernels(), kernel)(*map(for_c, arguments))
-
-
-@functools.cache
-def _kernels() -> ctypes.CDLL:
-    with tempfile.TemporaryDirectory() as folder:
-        compiled, library = Path(folder, "kernels.o"), Path(folder, "kernels.so")
-        subprocess.run([*_COMPILE.split(), Path(__file__).with_name("kernels.c"), "-o", compiled], check=True)
-        # Linked with -Ofast, the library would turn off subnormal floats for the whole process that loads it.
-        subprocess.run(["gcc", "-shared", compiled, "-o", library, "-lmvec", "-lm"], check=True)
-        return ctypes.CDLL(str(library))
+def _matrix(data: np.ndarray, bits: int) -> _Matrix:
+    """Q4_0 or Q8_0 as the kernels' `Weights`, by 32 columns and then by block. It starts on a cache line."""
+    blocks = data.reshape(len(data) // _COLUMNS, _COLUMNS, -1, 2 + 4 * bits).swapaxes(1, 2)
+    shape = blocks.shape[:2]
+    memory = np.empty(data.size + 64, np.uint8)
+    packed = memory[-memory.ctypes.data % 64 :][: data.size].reshape(*shape, -1)
+    packed[..., : 2 * _COLUMNS] = blocks[..., :2].reshape(*shape, -1)
+    quads = (blocks[..., 2:] ^ (128 if bits == 8 else 0)).view(np.uint32)  # 8-bit weights are stored signed
+    packed[..., 2 * _COLUMNS :] = quads.swapaxes(2, 3).copy().view(np.uint8).reshape(*shape, -1)
+    return _Matrix(packed, bits)

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evals.batch_server.kernels import call
+
 TOP_K, TOP_P, MIN_P = 40, 0.95, 0.05
+FORBIDDEN = -1e30  # a logit; the kernels are compiled for finite numbers
 
 
 class Likeliest(NamedTuple):
@@ -30,10 +33,9 @@ class Bias(NamedTuple):
 
 
 def likeliest(logits: np.ndarray) -> Likeliest:
-    top = np.flatnonzero(logits >= np.partition(logits, -TOP_K)[-TOP_K])  # far quicker than argpartition
-    top = top[np.argsort(-logits[top], kind="stable")][:TOP_K]
-    shifted = logits - logits[top[0]]
-    return Likeliest(top, shifted[top] - np.log(np.exp(shifted).sum()))
+    top = Likeliest(np.empty(TOP_K, np.int32), np.empty(TOP_K, np.float32))
+    call("likeliest", np.ascontiguousarray(logits, np.float32), len(logits), TOP_K, *top)
+    return top
 
 
 def sample(options: Likeliest, temperature: float, draw: float) -> int:

@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import json
 import sys
 from contextlib import asynccontextmanager
@@ -11,11 +12,11 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 gguf = pytest.importorskip("gguf")
 
-from evals.batch_server import engine, network, sampling  # noqa: E402
+from evals.batch_server import engine, kernels, network, sampling  # noqa: E402
 
 needs_kernels = pytest.mark.skipif(not __cpu_features__.get("AVX2"), reason="the kernels need AVX2")
 
-WORDS, WIDTH, HEAD, LAYERS = 272, 128, 64, 2
+WORDS, WIDTH, HEAD, LAYERS = 288, 128, 64, 2
 A, END = ord("a") - 33, 257
 VOCABULARY = SimpleNamespace(ends=frozenset(), pieces=[b"%d," % token for token in range(WORDS)])
 
@@ -46,7 +47,7 @@ def tiny(tmp_path):
     add_matrix("token_embd", WORDS, kinds.Q8_0)
     writer.add_tensor("output_norm.weight", np.ones(WIDTH, np.float32))
     spellings = [*range(33, 127), *range(161, 173), *range(174, 324)]  # GPT-2's, one for each byte
-    controls = ["<|im_end|>", "<|endoftext|>", "<reponame>", *(f"<{n}>" for n in range(12))]
+    controls = ["<|im_end|>", "<|endoftext|>", "<reponame>", *(f"<{n}>" for n in range(28))]
     writer.add_token_list([*map(chr, spellings), "ab", *controls])
     writer.add_token_types([gguf.TokenType.NORMAL] * 257 + [gguf.TokenType.CONTROL] * len(controls))
     writer.add_token_merges(["a b"])
@@ -102,15 +103,48 @@ def test_a_stop_string_is_cut_from_the_text_but_its_tokens_count(tiny):
     assert replies(tiny, [5], (stop,))[0] == [("stop", tokens[:3], text.partition(stop)[0])]
 
 
+@pytest.fixture(scope="module", params=["", " -mno-avx512f"], ids=["native", "avx2"])
+def each_build(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernels, "_COMPILE", kernels._COMPILE + request.param)
+        patch.setattr(kernels, "_kernels", functools.cache(kernels._kernels.__wrapped__))
+        yield
+
+
 @needs_kernels
-def test_the_four_bit_product_is_that_of_the_unpacked_weights():
-    random, kind = np.random.default_rng(0), gguf.GGMLQuantizationType.Q4_0
-    weights = gguf.quantize(random.standard_normal((32, WIDTH), np.float32), kind)
+@pytest.mark.parametrize("bits", [4, 8])
+def test_a_product_is_that_of_the_unpacked_weights_and_eight_bit_inputs(each_build, bits):
+    random, kinds = np.random.default_rng(0), gguf.GGMLQuantizationType
+    weights = gguf.quantize(random.standard_normal((64, WIDTH), np.float32), kinds[f"Q{bits}_0"])
     values = random.standard_normal((11, WIDTH), np.float32)
-    expected = values @ gguf.dequantize(weights, kind).T
-    assert network._four_bit(weights).times(values) == pytest.approx(expected, abs=0.3)
+    rounded = gguf.dequantize(gguf.quantize(values, kinds.Q8_0), kinds.Q8_0)
+    expected = rounded @ gguf.dequantize(weights, kinds[f"Q{bits}_0"]).T
+    assert network._matrix(weights, bits).times(values) == pytest.approx(expected, abs=0.02)
 
 
+@needs_kernels
+@pytest.mark.parametrize("group", [1, 2, 3])
+def test_attention_is_a_softmax_over_the_earlier_tokens(each_build, group):
+    random, rows = np.random.default_rng(0), 37
+    heads = random.standard_normal((rows, 2 * group + 4, HEAD)).astype(np.float16).astype(np.float32)
+    queries, keys, values = np.split(heads, [2 * group, 2 * group + 2], axis=1)
+    odds = np.tril(np.exp(np.einsum("qhd,khd->hqk", queries, keys.repeat(group, 1)) / HEAD**0.5))
+    expected = np.einsum("hqk,khd->qhd", odds / odds.sum(2, keepdims=True), values.repeat(group, 1))
+    cache, mixed = np.empty((2, rows, 2 * HEAD), np.float16), np.empty(queries.shape, np.float32)
+    contexts = np.array([random.permutation(rows), [0] * rows, range(1, rows + 1)], np.int32)
+    kernels.call("attend", heads, rows, 2 * group, 2, cache, rows, *contexts, mixed)
+    assert mixed == pytest.approx(expected, abs=1e-4)
+
+
+@needs_kernels
+def test_the_likeliest_tokens_come_best_first_with_their_logprobs():
+    logits = np.random.default_rng(0).standard_normal(1000).round(1)
+    best, options = np.argsort(-logits, kind="stable")[: sampling.TOP_K], sampling.likeliest(logits)
+    assert options.tokens.tolist() == best.tolist()
+    assert options.logprobs == pytest.approx(logits[best] - np.log(np.exp(logits).sum()), abs=1e-5)
+
+
+@needs_kernels
 @pytest.mark.parametrize(
     ("chances", "temperature", "expected"),
     [
