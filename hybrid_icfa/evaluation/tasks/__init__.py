@@ -25,6 +25,7 @@ _TASKS = {
     "blocksworld": "blocksworld:BLOCKSWORLD",
     "game24": "game24:GAME24",
     "ifeval": "ifeval:IFEVAL",
+    "snips": "snips:SNIPS",
 }
 NAMES = tuple(_TASKS)
 

@@ -17,10 +17,10 @@ from hybrid_icfa.scorers.checks.words import folded
 Span = tuple[int, int]
 
 
-def model_of(name: str, fields: dict[str, Any]) -> type[BaseModel]:
+def model_of(name: str, fields: dict[str, Any], **validators: Any) -> type[BaseModel]:
     """A model that requires each of these keys, and allows no other."""
     required: dict[str, Any] = {key: (kind, ...) for key, kind in fields.items()}
-    return create_model(name, __config__=ConfigDict(extra="forbid"), **required)
+    return create_model(name, __config__=ConfigDict(extra="forbid"), __validators__=validators, **required)
 
 
 def require(condition: object, demand: str) -> None:

@@ -1,12 +1,14 @@
 """Fetches public data from pinned commits, and checks it by hash."""
 
 import csv
+import gzip
 import hashlib
 import http.client
 import json
 import sys
 import tempfile
 import urllib.request
+import zlib
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -52,6 +54,17 @@ def read_json(file: str, data_dir: Path | None) -> Any:
 def read_csv(file: str, data_dir: Path | None) -> list[dict[str, str]]:
     with fetch(file, data_dir).open(encoding="utf-8", newline="") as lines:
         return list(csv.DictReader(lines))
+
+
+def read_copy(path: Path, sha256: str) -> list[Any]:
+    """The rows of a gzipped JSONL file that stands in for pinned ones. The hash is of what it unpacks to."""
+    try:
+        content = gzip.decompress(path.read_bytes())
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot use {path} ({describe(error)})") from error
+    if hashlib.sha256(content).hexdigest() != sha256:
+        raise InputError(f"{path} differs from the pinned copy")
+    return [json.loads(line) for line in content.splitlines()]
 
 
 def _cache() -> Path:
