@@ -18,7 +18,7 @@ _OF_THE_CUSTOMER = ("name", "phone", "email")
 
 
 class _Form(NamedTuple):
-    """`pattern` is for lower case. `wording` has no example, which a small model would copy."""
+    """`pattern` is for lower case. `wording` has no example or digit, which a small model would copy."""
 
     pattern: str
     wording: str
@@ -26,13 +26,13 @@ class _Form(NamedTuple):
 
 _FORMS = {
     "name": _Form(r"[a-z]+ [a-z]+", "a first and last name"),
-    "phone": _Form(r"\d{3}-\d{4}", "3 digits, a hyphen and 4 digits"),
+    "phone": _Form(r"\d+-\d+", "digits with a hyphen"),
     "email": _Form(r"[\w.]+@\w+\.\w+", "an e-mail address"),
-    "code": _Form(r"[a-z]{2}-\d{4}", "2 letters, a hyphen and 4 digits"),
+    "code": _Form(r"[a-z]+-\d+", "letters, a hyphen and digits"),
     "date": _Form(rf"(?:{'|'.join(MONTHS).lower()}) \d\d?", "a month's name and a day"),
     "city": _Form(r"[a-z]+(?: [a-z]+)?", "a city's name alone"),
     "total": _Form(r"\$\d+\.\d\d", "a dollar sign and an amount"),
-    "item": _Form(r"[a-z]+(?: [a-z]+){0,2}", "1 to 3 words, with no number"),
+    "item": _Form(r"[a-z]{2,}(?: [a-z]{2,}){0,2}", "the product's name alone, with no quantity"),
 }
 
 
@@ -99,14 +99,18 @@ def _grade(check: JsonCheck, gold: dict[str, Any], text: str) -> bool:
 
 
 def pose(problem_id: str, message: Message) -> Problem:
+    outline = _laid_out(message, dict.fromkeys(message.facts, "..."))
+    if message.items:
+        outline["items"] = [{"name": "...", "quantity": "..."}]
     prompt = render(
         "extract",
         message=message.text,
+        outline=json.dumps(outline).replace('"..."', "..."),
         kind=message.kind,
         event=message.event,
         facts=list(message.facts),
         forms={name: form.wording for name, form in _FORMS.items()},
-        most=_MOST_ITEMS if message.items else 0,
+        has_items=bool(message.items),
     )
     gold = _laid_out(message, message.facts)
     if message.items:

@@ -20,7 +20,7 @@ MONTHS = (
 
 
 class _Kind(NamedTuple):
-    """Each text holds choices between bars. `goods` are plural."""
+    """Each text holds choices between bars."""
 
     event: str
     dated: str
@@ -49,25 +49,25 @@ _KINDS = {
         "delivery",
         "Please deliver on {}.|We need the delivery on {}.|Delivery on {} would suit us best.",
         "We would like {}.|Please send us {}.|This time we need {}.",
-        "desk lamps|office chairs|staplers|monitors|keyboards|whiteboards|notebooks|printers|filing cabinets",
+        "desk lamp|office chair|stapler|monitor|keyboard|whiteboard|notebook|printer|filing cabinet",
     ),
     "booking": _Kind(
         "event",
         "The event is on {}.|Our event takes place on {}.|We have fixed the event for {}.",
         "Please prepare {}.|We would like to book {}.|For our guests we need {}.",
-        "cheese platters|fruit baskets|lemon cakes|salads|pizzas|apple pies|sandwiches|coffee urns|quiches",
+        "cheese platter|fruit basket|lemon cake|green salad|pizza|apple pie|sandwich|coffee urn|quiche",
     ),
     "rental": _Kind(
         "pickup",
         "I will pick everything up on {}.|The pickup should be on {}.|Pickup on {} works for me.",
         "I want to rent {}.|Please set aside {}.|The job calls for {}.",
-        "ladders|power drills|wheelbarrows|floor sanders|generators|paint sprayers|heaters|work lights|pumps",
+        "ladder|power drill|wheelbarrow|floor sander|generator|paint sprayer|heater|work light|pump",
     ),
     "return": _Kind(
         "collection",
         "Please collect the parcel on {}.|Collection on {} is fine.|The collection can be on {}.",
         "I am sending back {}.|The parcel holds {}.|Please take back {}.",
-        "rain jackets|wool scarves|bath towels|backpacks|pillows|table cloths|blankets|belts|umbrellas",
+        "rain jacket|wool scarf|bath towel|backpack|pillow|tablecloth|blanket|belt|umbrella",
     ),
 }
 _LEVELS = {
@@ -92,8 +92,9 @@ _DISTRACTING = {
     "date": "I first wrote to you on {}.|We are closed on {}.|Your quote was dated {}.",
     "city": "I saw your stand at the fair in {}.|Your branch in {} could not help.",
     "total": "Last time I paid {}.|Another firm asked for {}.",
-    "item": "Leave out the {} that we discussed.|The {} are no longer part of this.",
+    "item": "Leave out the {} that we discussed.|The {} is no longer part of this.",
 }
+_COUNTED = "{quantity} x {good}|{good} x {quantity}|{good} (quantity {quantity})"
 _GREETINGS = "Hello,|Hi there,|Good morning,|Dear team,"
 _SIGNED = (
     "{greeting} this is {name}. {body} Thank you!",
@@ -124,7 +125,8 @@ def write_message(rng: Random, difficulty: int) -> Message:
     sentences = [say(stated[fact], value) for fact, value in facts.items() if fact != "name"]
     sentences += [say(_DISTRACTING[f], others[f]) for f in rng.sample(list(others), level.distractors)]
     if items:
-        *most, last = (f"{quantity} {good}" for good, quantity in items)
+        counted = _pick(rng, _COUNTED)
+        *most, last = (counted.format(good=good, quantity=quantity) for good, quantity in items)
         sentences.append(say(kind.listed, f"{', '.join(most)} and {last}"))
     rng.shuffle(sentences)
     frame = rng.choice(_SIGNED)
