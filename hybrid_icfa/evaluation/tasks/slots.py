@@ -15,7 +15,10 @@ class Slot(NamedTuple):
 
 
 class Intent(NamedTuple):
+    """`example` is a request of our own, with its slots marked as `[key value]`."""
+
     purpose: str
+    example: str
     slots: dict[str, Slot]
 
 
@@ -31,7 +34,7 @@ def _number(meaning: str) -> Slot:
 
 
 def _short(meaning: str) -> Slot:
-    return Slot(f"{meaning}, 1 or 2 words", r"\S+(?: \S+)?")
+    return Slot(f"{meaning}, a word or two", r"\S+(?: \S+)?")
 
 
 _TIME = Slot("the date or time")
@@ -42,6 +45,7 @@ _PLACE = {"city": Slot("a town"), "state": Slot("a US state"), "country": Slot("
 INTENTS = {
     "AddToPlaylist": Intent(
         "add to a playlist",
+        "Put [artist Nina Vale] on the [playlist Rainy Days] playlist",
         {
             "music_item": _one_of("song track tune album artist"),
             "artist": Slot("the musician's name"),
@@ -52,6 +56,7 @@ INTENTS = {
     ),
     "BookRestaurant": Intent(
         "book a restaurant",
+        "Reserve a [restaurant_type tavern] for [party_size_number eight] in [city Dayton]",
         {
             "party_size_number": _number("how many people"),
             "party_size_description": Slot("the guests, if named"),
@@ -69,6 +74,7 @@ INTENTS = {
     ),
     "GetWeather": Intent(
         "get the weather",
+        "How is the weather in [city Dayton]?",
         {
             "condition_description": _short("the kind of weather asked about"),
             "condition_temperature": Slot("one word for how hot or cold", r"[a-z]+"),
@@ -81,6 +87,7 @@ INTENTS = {
     ),
     "PlayMusic": Intent(
         "play music",
+        "Put on something by [artist Nina Vale]",
         {
             "artist": Slot("the musician's name"),
             "music_item": _short("the kind of recording"),
@@ -95,6 +102,7 @@ INTENTS = {
     ),
     "RateBook": Intent(
         "rate a book",
+        "Give [object_name Winter Harbour] a [rating_value three]",
         {
             "rating_value": _number("the rating given"),
             "best_rating": _number("what it is out of"),
@@ -111,6 +119,7 @@ INTENTS = {
     ),
     "SearchCreativeWork": Intent(
         "find a work",
+        "Look for the [object_type movie] [object_name Winter Harbour]",
         {
             "object_name": Slot("the title"),
             "object_type": _short("the kind of work")._replace(takes_any_word=True),
@@ -118,10 +127,11 @@ INTENTS = {
     ),
     "SearchScreeningEvent": Intent(
         "find a screening",
+        "Is [movie_name Winter Harbour] on at [location_name Starlight Cinemas]?",
         {
             "movie_name": Slot("the film's title"),
-            "object_type": Slot("words ending in schedule(s) or times", r"(?:\w+ )?(?:schedules?|\w*times)"),
-            "movie_type": Slot("words ending in movie(s) or film(s)", r"(?:\w+ )?(?:movie|film)s?"),
+            "object_type": Slot("a word for the schedule or times", r"(?:\w+ )?(?:schedules?|\w*times)"),
+            "movie_type": Slot("the word movies or films, with any kind", r"(?:\w+ )?(?:movie|film)s?"),
             "location_name": Slot("the cinema company's name"),
             "object_location_type": Slot(
                 "the words cinema, movie house or movie theatre",

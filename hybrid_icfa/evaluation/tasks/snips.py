@@ -20,6 +20,7 @@ from hybrid_icfa.scorers.checks.json_schema import JsonCheck, json_schema
 _COPY = "recorded/small_tasks/snips.jsonl.gz"
 _COPY_SHA256 = "d7899c9827c73541d354a6b7cdc0f70edec33e9c2464d00846c3fc63c233c961"
 _WORD = re.compile(r"[^\W_]+")
+_MARKED = re.compile(r"\[(\w+) (.*?)\]")
 _ARTICLES = {"a", "an", "the"}
 _COMMAND = re.compile(
     r"add|put|book|play|rate|give|find|search|look|show|get|check|tell|open|let|please|i|can|will|is"
@@ -82,8 +83,15 @@ def _grade(check: JsonCheck, gold: dict[str, str | None], text: str) -> bool:
 
 
 def pose(problem_id: str, utterance: Utterance) -> Problem:
-    purpose, slots = INTENTS[utterance.intent]
-    prompt = render("snips", text=utterance.text, purpose=purpose, slots=slots)
+    purpose, example, slots = INTENTS[utterance.intent]
+    prompt = render(
+        "snips",
+        text=utterance.text,
+        purpose=purpose,
+        slots=slots,
+        example=_MARKED.sub(r"\2", example),
+        filled=json.dumps(dict.fromkeys(slots) | dict(_MARKED.findall(example))),
+    )
     gold = {key: utterance.slots.get(key) for key in slots}
     check = json_schema(_model(utterance.intent, utterance.text), "")
     reference = json.dumps(gold, ensure_ascii=False)
