@@ -26,6 +26,7 @@ _TASKS = {
     "game24": "game24:GAME24",
     "ifeval": "ifeval:IFEVAL",
     "snips": "snips:SNIPS",
+    "taboo": "taboo:TABOO",
 }
 NAMES = tuple(_TASKS)
 

@@ -1,0 +1,76 @@
+"""`taboo`: describe a thing without its obvious words. The checks cannot tell if a text is about the thing.
+
+`things.json` gives each thing its forbidden words, and the further cues that only the grader sees. Both are
+model-labelled. A problem's id is its place there.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+from hybrid_icfa.evaluation.problems import Problem, Question
+from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all
+from hybrid_icfa.evaluation.tasks.guards import prose
+from hybrid_icfa.evaluation.tasks.kinds import Public, render
+from hybrid_icfa.evaluation.tasks.quality import is_readable
+from hybrid_icfa.evaluation.tasks.smuggling import is_smuggled, lemmas, words_of
+from hybrid_icfa.scorers.checks import Check
+from hybrid_icfa.scorers.checks.keywords import forbidden
+from hybrid_icfa.scorers.checks.lengths import max_words
+
+_FEWEST_WORDS, _MOST_WORDS = 10, 50
+_FEWEST_CUES = 2
+_MOST_MEANINGS = 4
+
+
+class Thing(NamedTuple):
+    """`banned` starts with its name."""
+
+    banned: tuple[str, ...]
+    cues: tuple[str, ...]
+
+
+THINGS = tuple(
+    Thing((name, *banned.split()), tuple(cues.split()))
+    for name, (banned, cues) in json.loads(
+        resources.files(__package__).joinpath("things.json").read_bytes()
+    ).items()
+)
+
+
+def _is_about(thing: Thing, said: Sequence[str]) -> bool:
+    """It has the thing's cues, and fits few other things as well. So no one text is right for many."""
+    forms = [{word} | lemmas(word) for word in set(said)]
+
+    def count(cues: Sequence[str]) -> int:
+        return len({min(found) for each in forms if (found := each.intersection(cues))})
+
+    own = count(thing.cues)
+    return own >= _FEWEST_CUES and sum(count(other.cues) >= own for other in THINGS) <= _MOST_MEANINGS
+
+
+def _grade(checks: Sequence[Check], thing: Thing, text: str) -> bool:
+    said = words_of(prose(text))
+    return (
+        passes_all(checks, text)
+        and len(said) >= _FEWEST_WORDS
+        and _is_about(thing, said)
+        and not any(is_smuggled(word, said) for word in thing.banned)
+        and is_readable(prose(text))
+    )
+
+
+def pose(problem_id: str, thing: Thing) -> Problem:
+    prompt = render("taboo", banned=thing.banned, most=_MOST_WORDS)
+    checks = (on_prose(forbidden(thing.banned)), on_prose(max_words(_MOST_WORDS)))
+    return Problem(problem_id, Question(prompt, checks), partial(_grade, checks, thing))
+
+
+def _read(data_dir: Path | None) -> Sequence[Thing]:
+    return THINGS
+
+
+TABOO = Public(_read, pose)
