@@ -19,6 +19,8 @@ def completion(text, finish="stop", prompt_tokens=40, **choice):
     return {
         "id": "reply",
         "model": "fake",
+        "object": "chat.completion",
+        "created": 1,
         "choices": [
             {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish, **choice}
         ],
@@ -82,9 +84,9 @@ def serving(reply, bodies, **settings):
             server.shutdown()
 
 
-def attempt(strategy, reply, out):
-    """The stored attempt at `PROBLEM`, and the bodies that the server was sent."""
+def attempt(strategy, reply, out, problem=PROBLEM):
+    """The stored attempt, and the bodies that the server was sent."""
     with serving(reply, bodies := []) as model:
-        evaluate([PROBLEM], {"method": strategy}, model=model, out=out, task="pets")
+        evaluate([problem], {"method": strategy}, model=model, out=out, task="pets")
     (only,) = read_run(out)[1]
     return only, bodies

@@ -1,20 +1,27 @@
 """The peers as own strategies, for tasks whose scorers are all checks. See `requirements.txt`.
 
 Each talks to the run's server through a proxy that counts its tokens. It ends at its first passing answer,
-or once it has cost `cost_cap`; what it has already sent by then is finished and charged.
+or once it has cost `cost_cap`; what it has already sent by then is finished and charged. The arm's
+budget does not reach them. `words` holds the baselines that need no peer.
 """
 
 import pkgutil
+import ssl
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+from pydantic import BaseModel
+
 from evals.claims.rivals.trial import Trial
 from evals.claims.rivals.upstream import connected
-from hybrid_icfa.errors import InputError
+from hybrid_icfa.errors import InputError, ModelError, require_count
 from hybrid_icfa.evaluation.metered import MeteredModel
 from hybrid_icfa.evaluation.plan import OwnStrategy
 from hybrid_icfa.evaluation.problems import Question
+from hybrid_icfa.scorers.checks.json_schema import JsonCheck
+from hybrid_icfa.scorers.checks.shapes import ModelShape
 from hybrid_icfa.values import Result
 
 Adapter = Literal["default", "chat", "json", "plain"]
@@ -24,6 +31,21 @@ Adapter = Literal["default", "chat", "json", "plain"]
 class Sampling:
     temperature: float
     max_tokens: int
+
+
+@dataclass(frozen=True)
+class Retrying:
+    sampling: Sampling
+    requests: int
+    retries: int | None
+    greedy_first: bool
+
+    def __post_init__(self) -> None:
+        require_count("requests", self.requests)
+        if self.retries is not None:
+            require_count("retries", self.retries, at_least=0)
+        if self.greedy_first and not self.sampling.temperature:
+            raise InputError("greedy_first has no effect at a temperature of 0")
 
 
 def dspy_best_of_n(
@@ -61,16 +83,87 @@ def its_hub_particles(
     return partial(_rival, "with_its_hub:filtering", Sampling(temperature, max_tokens), cost_cap, **settings)
 
 
+def instructor(
+    temperature: float,
+    max_tokens: int,
+    cost_cap: float,
+    *,
+    requests: int = 8,
+    retries: int | None = None,
+    greedy_first: bool = False,
+) -> OwnStrategy:
+    """In `Mode.JSON_SCHEMA`, which sends the schema to the server and adds nothing to the prompt.
+
+    Args:
+        requests: The most that it may send in all.
+        retries: After so many, or a reply that is cut off, it starts anew with a short prompt. By default
+            one conversation may take all the requests.
+        greedy_first: The first request has a temperature of 0.
+    """
+    retrying = Retrying(Sampling(temperature, max_tokens), requests, retries, greedy_first)
+    return partial(_validating, "with_instructor", retrying, cost_cap)
+
+
+def pydantic_ai(
+    temperature: float,
+    max_tokens: int,
+    cost_cap: float,
+    *,
+    requests: int = 8,
+    retries: int | None = None,
+    greedy_first: bool = False,
+    schema_in_prompt: bool = False,
+) -> OwnStrategy:
+    """With `NativeOutput`, and settings as `instructor`. As shipped, only vLLM gets `schema_in_prompt`."""
+    retrying = Retrying(Sampling(temperature, max_tokens), requests, retries, greedy_first)
+    return partial(_validating, "with_pydantic_ai", retrying, cost_cap, schema_in_prompt=schema_in_prompt)
+
+
 async def _rival(
     name: str, sampling: Sampling, cost_cap: float, question: Question, model: MeteredModel, **settings: Any
 ) -> Result:
-    try:
-        from evals.claims.rivals.proxy import counting_proxy
-
-        peer = pkgutil.resolve_name(f"{__name__}.{name}")
-    except ModuleNotFoundError as error:
-        raise InputError(f"{error.name} is missing: install evals/claims/rivals/requirements.txt") from error
+    proxy, peer = _imported("proxy:counting_proxy"), _imported(name)
     trial = Trial(question, cost_cap)
-    async with connected(model) as upstream, counting_proxy(upstream, trial, model.seed) as base_url:
+    async with connected(model) as upstream, proxy(upstream, trial, model.seed) as base_url:
         await peer(trial, base_url, sampling, **settings)
     return trial.result()
+
+
+async def _validating(
+    name: str, retrying: Retrying, cost_cap: float, question: Question, model: MeteredModel, **settings: Any
+) -> Result:
+    proxy, converse = _imported("proxy:counting_proxy"), _imported(f"{name}:converse")
+    shape, trial = _pydantic_class(question), Trial(question, cost_cap, retrying.requests)
+    retries = retrying.requests - 1 if retrying.retries is None else retrying.retries
+    async with (
+        connected(model) as upstream,
+        proxy(upstream, trial, model.seed, refereed=True, greedy_first=retrying.greedy_first) as base_url,
+        AsyncOpenAI(base_url=base_url, api_key="none", http_client=_loopback_client()) as client,
+    ):
+        while not trial.is_over:
+            cost = trial.usage.cost
+            failure = await converse(client, trial.prompt, shape, retrying.sampling, retries, **settings)
+            if trial.usage.cost == cost:
+                raise ModelError(f"the peer got no reply: {failure}")
+            if not retrying.sampling.temperature:  # a new conversation would go as this one did
+                break
+    return trial.result(last=True)
+
+
+def _loopback_client() -> DefaultAsyncHttpxClient:
+    """It loads no certificates, which would take longer than the rest of a trial's own work."""
+    return DefaultAsyncHttpxClient(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), trust_env=False)
+
+
+def _pydantic_class(question: Question) -> type[BaseModel]:
+    match question.scorers:
+        case [JsonCheck(shape=ModelShape(model=shape))]:
+            return shape
+    raise InputError("this peer needs a question whose only check is json_schema with a pydantic model")
+
+
+def _imported(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(f"{__name__}.{name}")
+    except ModuleNotFoundError as error:
+        raise InputError(f"{error.name} is missing: install evals/claims/rivals/requirements.txt") from error

@@ -8,7 +8,7 @@ from typing import cast
 from hybrid_icfa.evaluation.problems import Question
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.ensemble import combine
-from hybrid_icfa.values import Candidate, Result, Usage
+from hybrid_icfa.values import Candidate, Fault, Result, StopReason, Usage
 
 
 class Ended(BaseException):
@@ -18,19 +18,28 @@ class Ended(BaseException):
 class Trial:
     """The proxy keeps `usage`, `cut_off` (by the text of a reply), `latest_cut_off` and `outage`."""
 
-    def __init__(self, question: Question, cost_cap: float = math.inf) -> None:
-        self.prompt, self.cost_cap = question.prompt, cost_cap
+    def __init__(self, question: Question, cost_cap: float = math.inf, requests: float = math.inf) -> None:
+        self.prompt, self.cost_cap, self.most_requests = question.prompt, cost_cap, requests
+        self.checks = cast(Sequence[Check], question.scorers)
         self.usage = Usage()
         self.cut_off: dict[str, bool] = {}
         self.latest_cut_off = False
         self.outage: Exception | None = None
-        checks = cast(Sequence[Check], question.scorers)
-        self._verdicts = cache(lambda text: {check.name: check(text) for check in checks})
-        self._best = Candidate(id=0, text="", round=0, move="given", passed=False, weight=1)
+        self._verdicts = cache(lambda text: {check.name: check(text) for check in self.checks})
+        self._offered: list[Candidate] = []
+        self._best = Candidate(id=0, text="", round=0, move="given", passed=False)
+
+    @property
+    def stop_reason(self) -> StopReason | None:
+        if self._best.passed:
+            return "passed"
+        if self.usage.cost >= self.cost_cap:
+            return "tokens"
+        return "requests" if self.usage.requests >= self.most_requests else None
 
     @property
     def is_over(self) -> bool:
-        return bool(self._best.passed or self.usage.cost >= self.cost_cap or self.outage)
+        return bool(self.stop_reason or self.outage)
 
     def closeness(self, text: str, *, cut_off: bool = False) -> float:
         """As our own search scores it: 1 exactly if the text is whole and passes every check."""
@@ -40,25 +49,34 @@ class Trial:
     def feedback(self, text: str) -> str:
         return " ".join(score.feedback for score in self._verdicts(text).values() if score.feedback)
 
-    def offer(self, text: str, *, cut_off: bool) -> float:
-        """Keep the answer if it is the closest yet, and return its closeness."""
+    def faults(self, text: str) -> list[Fault]:
+        return [fault for score in self._verdicts(text).values() for fault in score.faults]
+
+    def missing(self, text: str) -> list[str]:
+        return list(dict.fromkeys(word for fault in self.faults(text) for word in fault.missing))
+
+    def offer(self, text: str, *, cut_off: bool, move: str = "given") -> float:
+        """Keep the answer as a candidate, and return its closeness."""
         score = self.closeness(text, cut_off=cut_off)
+        found = {"text": text, "cut_off": cut_off, "score": score, "passed": score == 1}
+        new = Candidate(id=len(self._offered), round=0, move=move, verdicts=self._verdicts(text), **found)
+        self._offered.append(new)
         if self._best.score is None or score > self._best.score:
-            found = {"text": text, "cut_off": cut_off, "score": score, "passed": score == 1}
-            self._best = self._best.model_copy(update=found | {"verdicts": self._verdicts(text)})
+            self._best = new
         return score
 
-    def result(self) -> Result:
+    def result(self, *, last: bool = False) -> Result:
+        """The closest answer, or the `last`."""
         if self.outage:
             raise self.outage
-        spent = self.usage.cost >= self.cost_cap
+        chosen = self._offered[-1] if last and self._offered else self._best
         return Result(
-            text=self._best.text,
-            passed=self._best.passed,
-            stop_reason="passed" if self._best.passed else "tokens" if spent else "done",
+            text=chosen.text,
+            passed=chosen.passed,
+            stop_reason=self.stop_reason or "done",
             usage=self.usage,
             warnings=[],
             criteria=[],
             rounds=[],
-            candidates=[self._best],
+            candidates=self._offered or [chosen],
         )

@@ -12,6 +12,7 @@ from hybrid_icfa.values import Usage
 
 Json = dict[str, Any]
 Upstream = Callable[[Json], Awaitable[Json]]
+Tokenize = Callable[[str], Awaitable[list[int]]]
 
 
 class Refused(ModelError):
@@ -23,15 +24,31 @@ class Refused(ModelError):
 @asynccontextmanager
 async def connected(model: Model) -> AsyncIterator[Upstream]:
     """Posts chat completions, past the harness's meter and cache. It fills in the model's name and key."""
+    server = server_of(model)
+    async with _posting(server, lambda base: f"{base}/chat/completions") as post:
+        yield lambda body: post(server._extra_body | body | {"model": server.name})
+
+
+@asynccontextmanager
+async def tokenizer(model: Model) -> AsyncIterator[Tokenize]:
+    """By llama.cpp's own route, which stands beside /v1."""
+
+    async def tokenize(text: str) -> list[int]:
+        return list((await post({"content": text}))["tokens"])
+
+    async with _posting(server_of(model), lambda base: f"{base.removesuffix('/v1')}/tokenize") as post:
+        yield tokenize
+
+
+@asynccontextmanager
+async def _posting(server: OpenAIModel, route: Callable[[str], str]) -> AsyncIterator[Upstream]:
     import aiohttp
 
-    server = _unwrapped(model)
     endpoint = endpoint_of(server)
-    url = endpoint.base_url.partition("?")[0].rstrip("/") + "/chat/completions"
+    url = route(endpoint.base_url.partition("?")[0].rstrip("/"))
     headers = {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
 
     async def post(body: Json) -> Json:
-        body = server._extra_body | body | {"model": server.name}
         try:
             async with session.post(url, params=endpoint.query, json=body) as response:
                 text = await response.text()
@@ -39,8 +56,8 @@ async def connected(model: Model) -> AsyncIterator[Upstream]:
             raise Refused(502, f"no reply ({type(error).__name__})") from None
         if not response.ok:
             raise Refused(response.status, text)
-        completion: Json = json.loads(text)
-        return completion
+        answer: Json = json.loads(text)
+        return answer
 
     async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(600)) as session:
         yield post
@@ -54,7 +71,7 @@ def usage_of(completion: Json) -> Usage:
     )
 
 
-def _unwrapped(model: object) -> OpenAIModel:
+def server_of(model: object) -> OpenAIModel:
     while hasattr(model, "_model"):
         model = model._model
     if not isinstance(model, OpenAIModel):

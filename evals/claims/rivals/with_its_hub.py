@@ -28,25 +28,28 @@ async def best_of_n(trial: Trial, base_url: str, sampling: Sampling) -> None:
         ssl_context=_NO_TLS,
     ) as lm:
         while not trial.is_over:
+            rewards.was_asked = False
             chosen = await search.ainfer(lm, trial.prompt, budget=_batch_size(trial))
-            rewards.of(chosen["content"])  # it scores nothing if all of a batch are alike
+            if not rewards.was_asked:  # it scores nothing if all of a batch are alike
+                rewards.of(chosen["content"])
 
 
 def _batch_size(trial: Trial) -> int:
     """An eighth of the samples so far, so that few are wasted after a pass, and none beyond the cap."""
     drawn, cost = trial.usage.requests, trial.usage.cost
-    affordable = (trial.cost_cap - cost) / (cost / drawn) if drawn else 1
+    affordable = (trial.cost_cap - cost) / (cost / drawn) if cost else 1
     return max(1, int(min(drawn / 8, _LARGEST_BATCH, affordable)))
 
 
 class _Outcomes(its_hub.AbstractOutcomeRewardModel):
     def __init__(self, trial: Trial) -> None:
-        self._trial = trial
+        self._trial, self.was_asked = trial, False
 
     def of(self, reply: str | None) -> float:
         return self._trial.offer((reply or "").strip(), cut_off=self._trial.cut_off[reply or ""])
 
     def score(self, messages: Any, **_: Any) -> list[float]:
+        self.was_asked = True
         return [self.of(conversation[-1].content) for conversation in messages]
 
     async def ascore(self, messages: Any, **_: Any) -> list[float]:
