@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.evaluation.records import Attempt
+from hybrid_icfa.evaluation.records import Attempt, is_cut_off
 from hybrid_icfa.values import Usage
 
 
@@ -43,17 +43,19 @@ class Outcome(BaseModel):
         return Outcome(**dict(self) | {"numbers": kept})
 
     def is_same_attempt(self, other: "Outcome") -> bool:
-        added_later = {"numbers", "text"}
+        added_later = {"correct", "first_correct", "numbers", "text"}
         return self.model_dump(exclude=added_later) == other.model_dump(exclude=added_later)
 
 
 def outcome_of(attempt: Attempt, grade: Callable[[str], bool], *, keeps_text: bool) -> Outcome:
-    known = attempt.model_dump(include={"problem", "correct", "usage", "seconds"})
+    """It grades again, since a run folder does not notice that a task's grader has changed."""
+    known = attempt.model_dump(include={"problem", "usage", "seconds"})
     if not (result := attempt.result):
-        return Outcome(**known, stop_reason="error")
+        return Outcome(**known, correct=False, stop_reason="error")
     first = next(iter(result.candidates), None)
     return Outcome(
         **known,
+        correct=not is_cut_off(result) and bool(grade(result.text)),
         passed=result.passed,
         stop_reason=result.stop_reason,
         moves=dict(sorted(Counter(candidate.move for candidate in result.candidates).items())),

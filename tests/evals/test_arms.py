@@ -8,6 +8,7 @@ from evals.claims import arms
 from evals.claims.arms import Arm, parser
 from hybrid_icfa import Budget, InputError, MockModel, Strategy
 from hybrid_icfa.evaluation.tasks import load_task
+from hybrid_icfa.evaluation.tasks.checking import checked_problem
 
 
 def sentence(prompt):
@@ -17,6 +18,12 @@ def sentence(prompt):
 
 ARM = Arm("keywords", "sampled", Strategy("best_of_n", batch_size=1), Budget(candidates=3), 2)
 FILE = "committed/SmolLM2-360M/keywords/sampled.jsonl"
+
+
+def graded_by_checks(task, limit, **_):
+    """A mock's sentence would not clear the task's own grader."""
+    problems = load_task("keywords", limit=limit)
+    return [checked_problem(each.id, each.question.prompt, each.question.scorers) for each in problems]
 
 
 @pytest.fixture
@@ -36,6 +43,7 @@ def run(monkeypatch, tmp_path):
     model = MockModel(reply)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     monkeypatch.setattr(arms, "_load_model", lambda *address: model)
+    monkeypatch.setattr(arms, "load_task", graded_by_checks)
     monkeypatch.setattr(arms, "COMMITTED", tmp_path / "committed")
     return run
 
@@ -65,6 +73,13 @@ def test_numbers_last_as_long_as_the_attempt_that_they_rate(run, tmp_path):
     assert (tmp_path / FILE).read_bytes() == written
     shutil.rmtree(tmp_path / "runs")
     assert run(ARM)[0].numbers == {}
+
+
+def test_a_finished_run_is_graded_again_by_the_grader_of_the_day(run, monkeypatch):
+    assert run(replace(ARM, raters={"quality": lambda _, results: [1, 1]}))[0].correct
+    monkeypatch.setattr("hybrid_icfa.evaluation.tasks.checking.all", lambda _: False, raising=False)
+    again, _ = run(ARM)
+    assert (again.passed, again.correct, again.numbers) == (True, False, {"quality": 1})
 
 
 def test_a_failed_attempt_is_stored_without_its_error_and_is_not_rated(run, tmp_path):

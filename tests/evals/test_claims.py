@@ -8,6 +8,7 @@ import pytest
 from evals.claims import arms, headline, methods
 from hybrid_icfa import MockModel
 from hybrid_icfa.evaluation.tasks import load_task
+from hybrid_icfa.evaluation.tasks.checking import checked_problem
 
 
 def test_cost_to_match_gives_up_at_the_least_cost_that_solves_as_many():
@@ -23,6 +24,12 @@ def test_every_wording_states_the_words_and_the_limit(wording):
     words = problem.question.prompt.rpartition(": ")[2].rstrip(".").split(", ")
     prompt = methods.reworded(methods.WORDINGS[wording], problem).question.prompt
     assert all(part in prompt for part in [*words, "25 words"])
+
+
+def graded_by_checks(task, limit, **_):
+    """A mock's sentence would not clear the task's own grader."""
+    problems = load_task("keywords", limit=limit)
+    return [checked_problem(each.id, each.question.prompt, each.question.scorers) for each in problems]
 
 
 @pytest.fixture
@@ -41,7 +48,7 @@ def experiment(monkeypatch, tmp_path, capsys):
     model = MockModel(sentence)
     monkeypatch.setattr(arms, "COMMITTED", tmp_path / "outcomes")
     monkeypatch.setattr(arms, "_load_model", lambda *address: model)
-    monkeypatch.setattr(arms, "load_task", lambda task, limit, **_: load_task("keywords", limit=limit))
+    monkeypatch.setattr(arms, "load_task", graded_by_checks)
     return run
 
 

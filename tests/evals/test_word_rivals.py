@@ -53,7 +53,7 @@ def test_words_are_added_inside_the_sentence(sentence, missing, mended):
 def test_appending_passes_the_sentence_task_with_one_request(reply, tmp_path):
     (problem,) = load_task("keywords", limit=1, difficulty=4)
     done = tried(words.append_missing(0.8, 30), MockModel(reply), tmp_path, problem)
-    assert (done.correct, done.usage.requests) == (True, 1)
+    assert (done.result.passed, done.usage.requests) == (True, 1)
     assert [candidate.move for candidate in done.result.candidates] == ["fresh", "append"]
 
 
