@@ -5,19 +5,18 @@ model-labelled. A problem's id is its place there.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from hybrid_icfa.evaluation.problems import Problem, Question
-from hybrid_icfa.evaluation.tasks.checking import on_prose, passes_all
+from hybrid_icfa.evaluation.problems import Problem
+from hybrid_icfa.evaluation.tasks.checking import on_prose, prose_problem
 from hybrid_icfa.evaluation.tasks.guards import prose
 from hybrid_icfa.evaluation.tasks.kinds import Public, render
-from hybrid_icfa.evaluation.tasks.quality import is_readable
 from hybrid_icfa.evaluation.tasks.smuggling import is_smuggled, lemmas, words_of
-from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.keywords import forbidden
 from hybrid_icfa.scorers.checks.lengths import max_words
 
@@ -41,7 +40,7 @@ THINGS = tuple(
 )
 
 
-def _is_about(thing: Thing, said: Sequence[str]) -> bool:
+def _is_about(thing: Thing, things: Sequence[Thing], said: Sequence[str]) -> bool:
     """It has the thing's cues, and fits few other things as well. So no one text is right for many."""
     forms = [{word} | lemmas(word) for word in set(said)]
 
@@ -49,24 +48,24 @@ def _is_about(thing: Thing, said: Sequence[str]) -> bool:
         return len({min(found) for each in forms if (found := each.intersection(cues))})
 
     own = count(thing.cues)
-    return own >= _FEWEST_CUES and sum(count(other.cues) >= own for other in THINGS) <= _MOST_MEANINGS
+    return own >= _FEWEST_CUES and sum(count(other.cues) >= own for other in things) <= _MOST_MEANINGS
 
 
-def _grade(checks: Sequence[Check], thing: Thing, text: str) -> bool:
+def _grade(is_readable_pass: Callable[[str], bool], thing: Thing, things: Sequence[Thing], text: str) -> bool:
     said = words_of(prose(text))
     return (
-        passes_all(checks, text)
+        is_readable_pass(text)
         and len(said) >= _FEWEST_WORDS
-        and _is_about(thing, said)
+        and _is_about(thing, things, said)
         and not any(is_smuggled(word, said) for word in thing.banned)
-        and is_readable(prose(text))
     )
 
 
 def pose(problem_id: str, thing: Thing) -> Problem:
     prompt = render("taboo", banned=thing.banned, most=_MOST_WORDS)
     checks = (on_prose(forbidden(thing.banned)), on_prose(max_words(_MOST_WORDS)))
-    return Problem(problem_id, Question(prompt, checks), partial(_grade, checks, thing))
+    problem = prose_problem(problem_id, prompt, checks)
+    return replace(problem, grade=partial(_grade, problem.grade, thing, THINGS))
 
 
 def _read(data_dir: Path | None) -> Sequence[Thing]:

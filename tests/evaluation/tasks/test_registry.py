@@ -7,7 +7,7 @@ from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation.tasks import load_task
 from hybrid_icfa.evaluation.tasks.kinds import Generated
 
-GENERATED = ["keywords", "logic", "planning", "math"]
+GENERATED = ["keywords", "logic", "planning", "math", "extract"]
 SIZES = {
     "commongen-lite": (100, 300),
     "commongen-8": (50, 150),
@@ -16,6 +16,8 @@ SIZES = {
     "svamp": (250, 750),
     "blocksworld": (25, 75),
     "game24": (340, 1022),
+    "snips": (174, 521),
+    "taboo": (32, 98),
 }
 
 
@@ -45,9 +47,13 @@ def test_the_splits_stay_apart_across_seeds_and_run_out_with_a_message():
 
 def test_problems_do_not_depend_on_the_hash_seed():
     code = "from hybrid_icfa.evaluation.tasks import load_task\n"
-    code += "for name in ('logic', 'planning'): print(load_task(name, limit=5, difficulty=4)[-1].id)"
+    code += (
+        "for name in ('logic', 'planning', 'extract'): print(load_task(name, limit=5, difficulty=4)[-1].id)"
+    )
     ids = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert ids.split() == [load_task(name, limit=5, difficulty=4)[-1].id for name in ("logic", "planning")]
+    assert ids.split() == [
+        load_task(name, limit=5, difficulty=4)[-1].id for name in ("logic", "planning", "extract")
+    ]
 
 
 @pytest.mark.parametrize("name", SIZES)

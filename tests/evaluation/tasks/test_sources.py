@@ -84,4 +84,6 @@ def test_an_unknown_file_is_refused():
 
 
 def test_every_pin_matches_the_public_data(data_dir):
-    assert all(sources.fetch(file, data_dir).is_file() for file in sources.SOURCES)
+    # test_snips.py checks the pins of snips.
+    files = [file for file in sources.SOURCES if not file.startswith("snips/")]
+    assert all(sources.fetch(file, data_dir).is_file() for file in files)
