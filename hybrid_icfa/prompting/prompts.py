@@ -48,6 +48,15 @@ class Prompts:
             self.templates.render("patch", task=self._first_request, faults=told, form=form)
         )
 
+    def rewrite(self, parts: Sequence[tuple[str, Sequence[str]]]) -> list[Message]:
+        """Each part is a text and its faults."""
+        listed = [{"text": defused(text), "faults": list(dict.fromkeys(faults))} for text, faults in parts]
+        return self.task.asking(self.templates.render("rewrite", task=self._first_request, parts=listed))
+
+    def extend(self, draft: str, faults: Sequence[str], opening: str) -> list[Message]:
+        follow_up = self.templates.render("extend", faults=list(dict.fromkeys(faults)), opening=opening)
+        return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
+
     def state_criteria(self) -> list[Message]:
         return _alone(self.templates.render("criteria", task=defused(self.task.transcript)))
 

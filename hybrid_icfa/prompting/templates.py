@@ -18,6 +18,8 @@ _SAMPLES: dict[str, dict[str, object]] = {
     "evaluate": {"task": "text", "criteria": ["text"], "candidate": "text"},
     "refine": {"task": "text", "criteria": ["text"], "candidate": "text", "feedback": ["text"]},
     "patch": {"task": "text", "faults": ["text"], "form": "text"},
+    "rewrite": {"task": "text", "parts": [{"text": "text", "faults": ["text"]}]},
+    "extend": {"faults": ["text"], "opening": "text"},
     "cot": {"task": "text"},
     "critique": {"task": "text", "candidate": "text"},
     "single": {**_WRITING, "count": 3},

@@ -40,6 +40,9 @@ class InOrder(Policy):
             return [fresh(state)] * size
         parents = focusing.refine(state.candidates.weights, size, state.rng)
         self._study(state, [place for move in self.moves for place in await move.catch_up(state)])
+        for move in self.moves:
+            if ready := await move.offer(state):
+                return [Order(move, ready)]
         orders: list[Order] = []
         for parent in parents:
             orders.append(order := await self._child(state, state.candidates[parent]))

@@ -11,7 +11,7 @@ _PATIENCE = 3
 class Schemas:
     """An enforced schema allows no text around the JSON, and another check may want some.
 
-    So once several texts have fitted the schema and still failed as a whole, every other request goes without.
+    So once several texts have fitted the schema and still failed, every other request goes without it.
     """
 
     def __init__(self, pool: Pool) -> None:

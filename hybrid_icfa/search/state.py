@@ -71,8 +71,12 @@ class Snapshot(State):
     def is_counting_votes(self) -> bool:
         return self.is_vote and bool(self.candidates.contenders)
 
-    def patching(self, faults: Sequence[str], form: str) -> list[Message]:
-        return self._prompts.patch(faults, form)
+    @property
+    def prompts(self) -> Prompts:
+        return self._prompts
+
+    def has_whole(self, text: str) -> bool:
+        return any(each.text == text and not each.cut_off for each in self.candidates.written)
 
     def revision(self, draft: Candidate, feedback: Sequence[str]) -> list[Message]:
         return self._prompts.refine(draft.text, feedback, self.criteria)

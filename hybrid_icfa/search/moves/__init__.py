@@ -20,7 +20,7 @@ MOVES: dict[str, Callable[["Strategy"], BaseMove]] = {
     "hint": lambda _: Hint(),
     "refine": lambda _: Refine(),
     "regrow": lambda settings: Regrow(settings.swerve),
-    "backtrack": lambda _: Backtrack(),
+    "backtrack": lambda settings: Backtrack(settings.swerve),
     "patch": lambda _: Patch(),
     "merge": lambda _: Merge(),
 }

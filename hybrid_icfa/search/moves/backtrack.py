@@ -23,7 +23,6 @@ _UNFINISHED_WORD = re.compile(r"(?<!\S)\S*\Z")
 # A branch is worth the log of its chance, and this much for each character that it keeps.
 _KEPT_WORTH = 0.08
 _TOKENS_BACK = 8
-_LEAST_CHANCE = 0.002
 _MOST_PROBED, _MOST_BRANCHES = 16, 3  # of one candidate
 _BLIND_CHANCE = 0.1  # that the model, left to itself, takes another way this time
 
@@ -45,7 +44,8 @@ class Backtrack(Continuing):
     name, prior = "backtrack", 3
     is_serial = True
 
-    def __init__(self) -> None:
+    def __init__(self, least_chance: float | None) -> None:
+        self._least_chance = least_chance
         self._tokens: dict[int, list[tuple[int, Token]]] = {}  # of the candidates not yet read
         self._read = 0
         self._branches: list[Branch] = []
@@ -53,10 +53,12 @@ class Backtrack(Continuing):
         self._furthest = -1  # the latest that a first fault has come
 
     def wants_logprobs(self, state: Snapshot) -> bool:
-        return state.can_prefill and (self._furthest >= 0 or state.readability.applies)
+        may_swerve = self._least_chance is not None and state.can_prefill
+        return may_swerve and (self._furthest >= 0 or state.readability.applies)
 
     def observe(self, candidate: Candidate, reply: Reply, prefill: str) -> None:
-        self._tokens[candidate.id] = list(placed_tokens(reply, len(prefill)))
+        if self._least_chance is not None:
+            self._tokens[candidate.id] = list(placed_tokens(reply, len(prefill)))
 
     async def catch_up(self, state: Snapshot) -> Collection[int]:
         """A candidate gained if it got further than any before without a fault."""
@@ -99,6 +101,7 @@ class Backtrack(Continuing):
             else []
         )
         rivals = [*_recased(candidate, at), *_other_words(candidate, at, tokens)]
+        rivals = [each for each in rivals if each.chance and each.chance >= (self._least_chance or 0)]
         at_fault = failed_before(at + 1, candidate.verdicts)
         for branch in sorted(rivals, key=lambda each: -each.worth)[:_MOST_PROBED]:
             if len(found) < _MOST_BRANCHES and await _is_way_round(state, branch, at, at_fault):
@@ -133,7 +136,7 @@ def _other_words(candidate: Candidate, at: int, tokens: Sequence[tuple[int, Toke
         for other, chance in token.alternatives:
             word = other.strip().casefold()
             is_new = word and not written.startswith(word) and "\ufffd" not in word
-            if is_new and chance >= _LEAST_CHANCE and not (kept[-1:].isalnum() and other[0].isalnum()):
+            if is_new and not (kept[-1:].isalnum() and other[0].isalnum()):
                 yield Branch((kept + other).strip(), chance, candidate.id)
 
 

@@ -1,6 +1,5 @@
 """What a move proposes, and what a search may ask of one."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
@@ -59,7 +58,7 @@ class Greedy(Proposal):
     """A request for the likeliest reply, unless the user has set a temperature."""
 
 
-class BaseMove(ABC):
+class BaseMove:
     """An instance serves one search, so it may keep what it learns."""
 
     name: str
@@ -67,9 +66,13 @@ class BaseMove(ABC):
     is_proven = True  # if not, a request that yields nothing is taken for the move's fault
     is_serial = False  # each request builds on the last, so a second in its round would be wasted
 
-    @abstractmethod
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
         """`parent` was drawn by weight. `None` passes the turn to the next move."""
+        return None
+
+    async def offer(self, state: Snapshot) -> Ready | None:
+        """A text that is worth scoring before any more tokens are spent."""
+        return None
 
     def wants_logprobs(self, state: Snapshot) -> bool:
         return False

@@ -2,9 +2,12 @@
 
 import re
 
+from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.scorers.ensemble import Verdicts
-from hybrid_icfa.search.moves.faults import failed_before, placed_faults
+from hybrid_icfa.search.moves.faults import failed_before, faults_in, placed_faults
+from hybrid_icfa.search.moves.forms import is_allowed
 from hybrid_icfa.search.moves.passages import Passage
+from hybrid_icfa.search.moves.records import ABSENT, Record
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
@@ -13,7 +16,11 @@ _ANY_SEQUELS = ("and", "So")  # each of which is tried in place of what a check 
 
 
 async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
-    """The parent with one check more passed, and none lost, as far as the checks that may be asked can tell."""
+    """The parent with one more check passed and none lost, as far as the prefix-safe ones can tell."""
+    if any(fault.path for fault in faults_in(parent.verdicts)):
+        record = Record.of(parent)
+        is_all_surplus = record and record.faulty and len(surplus_parts(state, record)) == len(record.faulty)
+        return record.text_with(surplus_parts(state, record)) if record and is_all_surplus else None
     # Only checks that may see half a text may see one that was made out of half a text.
     if parent.cut_off and state.panel.prefix_safe != state.panel.programmatic:
         return None
@@ -24,6 +31,12 @@ async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
             if text and text != parent.text and await _is_better(state, text, parent.verdicts, name):
                 return text
     return None
+
+
+def surplus_parts(state: Snapshot, record: Record) -> dict[Path, object]:
+    """The changes that drop each faulty part for which the schema has no place."""
+    schemas = state.panel.schemas.values()
+    return {path: ABSENT for path in record.faulty if not all(is_allowed(path, each) for each in schemas)}
 
 
 def _with_expected(parent: Candidate, name: str) -> str | None:

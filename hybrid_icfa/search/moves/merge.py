@@ -12,7 +12,6 @@ from hybrid_icfa.search.moves.faults import faults_in
 from hybrid_icfa.search.moves.passages import Passage
 from hybrid_icfa.search.moves.records import ABSENT, Record, dumped, headword, part_at
 from hybrid_icfa.search.state import Snapshot
-from hybrid_icfa.values import Candidate
 
 T = TypeVar("T")
 
@@ -20,8 +19,7 @@ _MOST_DONORS = 32  # the latest, so that a round's work does not grow with the p
 
 
 class Merge(BaseMove):
-    name, prior = "merge", 20  # it costs nothing, so it goes first
-    is_serial = True
+    name, prior = "merge", 1
 
     def __init__(self) -> None:
         self._read = 0
@@ -44,8 +42,8 @@ class Merge(BaseMove):
         self._read = len(state.candidates)
         return ()
 
-    async def propose(self, state: Snapshot, parent: Candidate) -> Ready | None:
-        """Once after each round of replies. It mends the best candidate, since any other would lose to that."""
+    async def offer(self, state: Snapshot) -> Ready | None:
+        """Once after each round of replies. It mends the best candidate, which any other would lose to."""
         if not self._has_news:
             return None
         self._has_news, best = False, state.candidates.best()

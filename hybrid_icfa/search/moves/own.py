@@ -53,7 +53,7 @@ class OwnMove(BaseMove):
 
     def _ready(self, text: str, state: Snapshot, parent: Candidate) -> Ready | None:
         written = state.candidates.written
-        is_known = text in self._offered or any(each.text == text and not each.cut_off for each in written)
+        is_known = text in self._offered or state.has_whole(text)
         if is_known or not text.strip() or not any(each.messages for each in written[-_MOST_READY:]):
             return None
         self._offered.add(text)
