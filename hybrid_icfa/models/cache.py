@@ -142,6 +142,7 @@ class CachedModel:
     def _key(self, request: Request) -> bytes:
         """Defaults are left out, so that a field added to `Request` does not void the stored replies."""
         given = {f.name: value for f in fields(request) if (value := getattr(request, f.name)) != f.default}
+        given.pop("judging", None)  # the prompt tells as much
         if request.halt:
             given["halt"] = True
         text = json.dumps([*self._scope, self._identity, given], sort_keys=True, default=dict)

@@ -19,6 +19,8 @@ class Request:
 
     `halt` is awaited with the text so far, prefill included, as the reply is written. If it gives true, the
     reply ends there or a little later, and is `cut_off`.
+
+    `judging` says that it asks for criteria or a verdict, and not for a candidate or a part of one.
     """
 
     messages: Sequence[Message]
@@ -29,6 +31,7 @@ class Request:
     logprobs: bool = False
     prefill: str = ""
     halt: Halt | None = field(default=None, compare=False)
+    judging: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

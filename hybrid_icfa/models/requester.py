@@ -68,7 +68,9 @@ class Requester:
         seed = int(self.rng.integers(2**31))
         request = Request(messages, max_tokens, temperature, seed, schema, logprobs, prefill, halt)
         try:
-            reply = await self._complete(kind, model, request)
+            reply = await self._complete(
+                kind, model, replace(request, judging=kind in ("criteria", "judging"))
+            )
         except BudgetSpent:
             return None
         except ModelError as error:
