@@ -99,13 +99,9 @@ def _grade(check: JsonCheck, gold: dict[str, Any], text: str) -> bool:
 
 
 def pose(problem_id: str, message: Message) -> Problem:
-    outline = _laid_out(message, dict.fromkeys(message.facts, "..."))
-    if message.items:
-        outline["items"] = [{"name": "...", "quantity": "..."}]
     prompt = render(
         "extract",
         message=message.text,
-        outline=json.dumps(outline).replace('"..."', "..."),
         kind=message.kind,
         event=message.event,
         facts=list(message.facts),

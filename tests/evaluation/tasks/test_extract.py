@@ -33,7 +33,7 @@ def test_the_gold_passes_and_the_prompt_names_every_key(difficulty):
         assert check(problem.reference).passed
         assert problem.grade(problem.reference)
         assert not problem.grade(problem.question.prompt)
-        assert all(key in problem.question.prompt for key in re.findall(r'"\w+":', problem.reference))
+        assert all(key in problem.question.prompt for key in re.findall(r'"(\w+)":', problem.reference))
         assert ("items" in json.loads(problem.reference)) == (difficulty >= 3)
 
 
