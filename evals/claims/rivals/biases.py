@@ -6,6 +6,7 @@ from functools import cache
 import lemminflect
 
 from evals.claims.rivals.upstream import Tokenize
+from hybrid_icfa.concurrency import together
 from hybrid_icfa.scorers.checks.words import _forms, folded
 
 _MOST_SHARED = 10  # other dictionary forms, most of them rare; about three words with their inflections
@@ -14,18 +15,23 @@ _SHORTEST_PIECE = 3
 
 async def tokens_of(words: Iterable[str], tokenize: Tokenize, *, banning: bool) -> list[int]:
     """A spelling of several tokens is taken by its first: to ban a later one would only misspell it."""
-    tokens = set()
-    for word in map(folded, words):
-        forms = _forms(word)
-        for spelling in _spellings(forms, banning):
-            first, *rest = await tokenize(spelling)
-            if rest:
-                piece = await _piece(first, spelling, tokenize)
-                is_needed = not banning and spelling == f" {word}"  # or the word would get no help at all
-                if len(piece) < _SHORTEST_PIECE or not (is_needed or _starts_few(piece, forms)):
-                    continue
-            tokens.add(first)
-    return sorted(tokens)
+
+    async def token_of(word: str, spelling: str) -> int | None:
+        first, *rest = await tokenize(spelling)
+        if rest:
+            piece = await _piece(first, spelling, tokenize)
+            is_needed = not banning and spelling == f" {word}"  # or the word would get no help at all
+            if len(piece) < _SHORTEST_PIECE or not (is_needed or _starts_few(piece, _forms(word))):
+                return None
+        return first
+
+    # All at once, since a busy server is slow to answer each.
+    tokens = await together(
+        token_of(word, spelling)
+        for word in map(folded, words)
+        for spelling in _spellings(_forms(word), banning)
+    )
+    return sorted({token for token in tokens if token is not None})
 
 
 def _spellings(forms: Collection[str], banning: bool) -> Iterable[str]:
