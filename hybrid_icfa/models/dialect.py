@@ -5,9 +5,11 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hybrid_icfa.models.formats import is_wrapped
 from hybrid_icfa.models.prefill import is_telling
 from hybrid_icfa.models.protocol import Request
 from hybrid_icfa.models.replies import Reading
+from hybrid_icfa.models.schema_record import Offer, SchemaRecord
 
 _TOP_LOGPROBS = 20  # the most that OpenAI, vLLM and Ollama allow
 _FEW_LOGPROBS = 5  # for a server that wants fewer, and does not say how many
@@ -25,7 +27,8 @@ _OPTIONAL = {
     "stream": r"\bstream(ing|ed)?\b",
 }
 _STREAMING = ("timings_per_token", "continuous_usage_stats", "stream_options", "stream")  # least loss first
-_RARE = frozenset({"response_format", "logprobs", "prefill"})
+_RARE = frozenset({"logprobs", "prefill"})
+_OWN_GRAMMARS = {"response_format", "structured_outputs", "guided_json", "json_schema", "grammar"}
 _MOST_FRESH_STARTS = 3
 _MOST_CRASHES = 3
 _CRASHES_KEPT = 64
@@ -48,6 +51,7 @@ class Dialect:
     crashes: tuple[int, ...] = ()  # the seeds of the latest requests that got a 500
     is_llama_cpp: bool = False
     thinks_unannounced: bool = False
+    schemas: SchemaRecord = SchemaRecord()  # noqa: RUF009  (frozen, and an older pickle needs a default)
 
     @property
     def can_prefill(self) -> bool:
@@ -58,14 +62,13 @@ class Dialect:
         omitted = self.refused | self.suspected
         if request.temperature not in self.refused_temperatures:
             fields["temperature"] = request.temperature
-        if request.schema:
-            schema = {"name": "reply", "strict": True, "schema": request.schema}
-            fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if (offer := self._offer(request)) and not self.schemas.bars(offer):
+            fields["response_format"] = offer.format
         if request.logprobs and "logprobs" not in omitted:
             fields |= {"logprobs": True, "top_logprobs": self.top_logprobs}
         if request.prefill and self.can_prefill:
             fields["prefill"] = request.prefill
-        if request.halt and "stream" not in omitted:
+        if request.halt and "stream" not in omitted and not is_wrapped(fields.get("response_format")):
             fields |= self._streaming(fields.get("prefill", ""))
         return {name: value for name, value in fields.items() if name not in omitted}
 
@@ -82,12 +85,15 @@ class Dialect:
         fields = self.fields(request)
         return any(fields.get(name) != value for name, value in sent.items())
 
-    def after_success(self, sent: Mapping[str, Any], reading: Reading) -> "Dialect":
+    def after_success(self, sent: Mapping[str, Any], reading: Reading, request: Request) -> "Dialect":
         appended = reading.reply.continued == "appended"
         # What llama.cpp repeats in a plain reply, it appends to in a stream.
         repeated = reading.is_llama_cpp and reading.reply.continued and is_telling(sent["prefill"])
+        offer = _offer_in(sent, request)
         return replace(
             self,
+            schemas=self.schemas.after_success(offer) if offer else self.schemas,
+            crashes=tuple(seed for seed in self.crashes if seed != request.seed),
             accepted=self.accepted.union(sent),
             appends=self.appends or appended or repeated,
             fresh_starts=0 if appended else self.fresh_starts + reading.began_anew,
@@ -98,7 +104,7 @@ class Dialect:
     def without(self, field: str) -> "Dialect":
         return replace(self, refused=self.refused | {field})
 
-    def after_refusal(self, sent: Mapping[str, Any], complaint: str) -> "Dialect":
+    def after_refusal(self, sent: Mapping[str, Any], complaint: str, request: Request) -> "Dialect":
         """The dialect that avoids this complaint, if a field of ours can be to blame."""
         complaint = complaint.lower()
         wants_newer_name = "max_completion_tokens" in complaint or "unsupported_parameter" in complaint
@@ -112,25 +118,50 @@ class Dialect:
             return replace(self, refused_temperatures=tuple(temperatures)[:_MOST_TEMPERATURES])
         if named == {"logprobs"} and (fewer := _fewer_logprobs(sent["top_logprobs"], complaint)):
             return replace(self, top_logprobs=min(self.top_logprobs, fewer))
+        offer = _offer_in(sent, request)
+        if offer and "response_format" in named:
+            return self._blaming(offer, complaint, is_refusal=True)
         if len(named) == 1 and named <= self.accepted:  # it has worked, so the word may be the prompt's
             return self._suspecting(named)
         if len(named) == 1:
             return self.without(*named)
-        # A complaint may name no field at all, or quote the whole request.
-        return self._suspecting(self._unproven(sent) or named)
+        # A complaint may name no field at all, or quote the whole request. A schema binds no other request,
+        # so a new one is blamed before a field is.
+        unproven = self._unproven(sent)
+        if offer and not (unproven and self.schemas.is_proven(offer)):
+            return self._blaming(offer, complaint, is_refusal=True)
+        return self._acquitting(sent, request)._suspecting(unproven or named)
 
-    def after_crash(self, sent: Mapping[str, Any], complaint: str, seed: int) -> "Dialect":
+    def after_crash(self, sent: Mapping[str, Any], complaint: str, request: Request) -> "Dialect":
         """Some servers answer 500 to a field that they lack, but any may do so by chance.
 
         So a field is suspected only if it has never worked, and it is named or one request keeps failing.
+        That request alone goes without its schema: at once if that has never worked, or else after a retry.
         """
-        counted = replace(self, crashes=(seed, *self.crashes)[:_CRASHES_KEPT])
+        dialect = replace(self, crashes=(request.seed, *self.crashes)[:_CRASHES_KEPT])._acquitting(
+            sent, request
+        )
+        count, offer = dialect.crashes.count(request.seed), _offer_in(sent, request)
         unproven = ({*_RARE, *_STREAMING} - self.accepted).intersection(sent)
         if named := {name for name in unproven if re.search(rf"(?<![a-z]){name}(?!_)", complaint)}:
-            return counted._suspecting(named)
+            return dialect._suspecting(named)
+        if offer and count in (1 + self.schemas.is_proven(offer), _MOST_CRASHES):
+            is_named = bool(re.search(_OPTIONAL["response_format"], complaint.lower()))
+            dialect = dialect._blaming(offer, "", is_refusal=is_named)
+            if not unproven:
+                return dialect
         # All at once, since the request has one try left.
-        suspects = unproven.intersection({*_RARE, "stream"})
-        return counted._suspecting(suspects) if counted.crashes.count(seed) >= _MOST_CRASHES else counted
+        return dialect._suspecting(unproven & {*_RARE, "stream"}) if count >= _MOST_CRASHES else dialect
+
+    def _offer(self, request: Request) -> Offer | None:
+        return self.schemas.offer(request, is_llama_cpp=self.is_llama_cpp)
+
+    def _blaming(self, offer: Offer, complaint: str, *, is_refusal: bool) -> "Dialect":
+        return replace(self, schemas=self.schemas.after_failure(offer, complaint, is_refusal=is_refusal))
+
+    def _acquitting(self, sent: Mapping[str, Any], request: Request) -> "Dialect":
+        offer = None if "response_format" in sent else self._offer(request)
+        return replace(self, schemas=self.schemas.acquitting(offer)) if offer else self
 
     def _unproven(self, sent: Mapping[str, Any]) -> Set[str]:
         """A stream is given up first, since it only saves tokens."""
@@ -141,11 +172,20 @@ class Dialect:
         return replace(self, suspected=self.suspected | suspects if suspects else frozenset())
 
 
+def _offer_in(sent: Mapping[str, Any], request: Request) -> Offer | None:
+    return Offer.of(sent["response_format"], request) if "response_format" in sent else None
+
+
 def _fewer_logprobs(asked: int, complaint: str) -> int | None:
     """How many to ask for next, if their number may be what was refused. Most servers quote their cap."""
     quoted = [number for number in map(int, _SMALL_NUMBER.findall(complaint)) if number < asked]
     may_guess = set(re.findall(r"(?:top_)?logprobs", complaint)) == {"top_logprobs"} and asked > _FEW_LOGPROBS
     return max(quoted, default=_FEW_LOGPROBS if may_guess else None)
+
+
+def yielding_to(extra: Mapping[str, Any], request: Request) -> Request:
+    """A user's own format takes the place of the request's schema."""
+    return replace(request, schema=None) if request.schema and _OWN_GRAMMARS & extra.keys() else request
 
 
 def request_body(request: Request, fields: Mapping[str, Any], extra: Mapping[str, Any]) -> dict[str, Any]:

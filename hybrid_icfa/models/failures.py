@@ -58,6 +58,10 @@ class Refusal(Exception):
             self.status in (400, 422, 501) and not self._says(*_TOO_LONG, *_OUT_OF_QUOTA)
         )
 
+    @property
+    def allows_retry(self) -> bool:
+        return self._headers.get("x-should-retry") != "false"
+
     def explained(self, model: str) -> ModelError:
         """The message reads on from the server's address."""
         error = self._classified(model)
@@ -76,7 +80,7 @@ class Refusal(Exception):
             return ModelError(f"has no model {model!r}, or the base URL is wrong; most end in /v1 ({self})")
         if status == 413 or self._says(*_TOO_LONG):
             return PromptTooLong(f"says that the prompt and reply do not fit the model's context ({self})")
-        if (status in (408, 409, 429) or status >= 500) and self._headers.get("x-should-retry") != "false":
+        if (status in (408, 409, 429) or status >= 500) and self.allows_retry:
             trouble = "is rate limiting requests" if status == 429 else "failed"
             # A gateway can time out on a reply that is still being generated behind it.
             return RetryableError(

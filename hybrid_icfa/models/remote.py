@@ -20,9 +20,10 @@ from hybrid_icfa.errors import (
     require_number,
 )
 from hybrid_icfa.models.addresses import printable_address
-from hybrid_icfa.models.dialect import Dialect, request_body
+from hybrid_icfa.models.dialect import Dialect, request_body, yielding_to
 from hybrid_icfa.models.endpoint import Endpoint
 from hybrid_icfa.models.failures import Refusal, wrapped_refusal
+from hybrid_icfa.models.formats import is_wrapped, unwrapped
 from hybrid_icfa.models.halting import Watch, watching
 from hybrid_icfa.models.losses import Losses
 from hybrid_icfa.models.prompt_sizes import PromptSizes
@@ -117,6 +118,7 @@ class OpenAIModel:
             return await on_io_loop(self._complete(request, watch))
 
     async def _complete(self, request: Request, watch: Watch | None = None) -> Reply:
+        request = yielding_to(self._extra_body, request)
         fields = self._dialect.fields(request)
         body = {"model": self.name, **request_body(request, fields, self._extra_body)}
         as_sent = replace(request, prefill=fields.get("prefill", ""))
@@ -129,8 +131,8 @@ class OpenAIModel:
             except Refusal as refusal:
                 self._learn_from(refusal, fields, request)
                 raise
-        reply = reading.reply
-        self._dialect = self._dialect.after_success(fields, reading)
+        reply = unwrapped(reading.reply) if is_wrapped(fields.get("response_format")) else reading.reply
+        self._dialect = self._dialect.after_success(fields, reading, request)
         if not reply.usage.estimated:
             self._prompt_sizes = self._prompt_sizes.after(as_sent, reply.usage.prompt_tokens)
         self._losses = self._losses.after(reply.usage.completion_tokens)
@@ -188,9 +190,9 @@ class OpenAIModel:
         if refusal.is_about_the_limit(request.max_tokens):
             raise LimitTooHigh(f"has no room for the prompt and its reply ({refusal})", status=refusal.status)
         if refusal.is_about_a_field:
-            self._dialect = self._dialect.after_refusal(sent, str(refusal.body))
-        elif refusal.status == 500:
-            self._dialect = self._dialect.after_crash(sent, str(refusal), request.seed)
+            self._dialect = self._dialect.after_refusal(sent, str(refusal.body), request)
+        elif refusal.status == 500 and refusal.allows_retry:
+            self._dialect = self._dialect.after_crash(sent, str(refusal), request)
         else:
             return
         if self._dialect.avoids(sent, request):

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NoReturn, TypeVar, cast
+from typing import Any, Literal, NoReturn, TypeVar, cast
 
 from hybrid_icfa import scorers
 from hybrid_icfa.errors import InputError, describe
@@ -26,6 +26,7 @@ from hybrid_icfa.values import Score
 T = TypeVar("T")
 
 _WORKERS = max(2, min(os.cpu_count() or 2, 4))  # each is started only once the others are busy
+_WRAPPED = 0.5  # the credit for fitting JSON with text around it
 _CPU_SECONDS = 1.0  # not the clock's, so that a busy machine fails no sound check
 
 
@@ -36,6 +37,10 @@ class Recipe:
     kind: Literal["regex", "json_schema"]
     source: str
     requirement: str | None = None
+
+    @property
+    def schema(self) -> dict[str, Any] | None:
+        return json.loads(self.source) if self.kind == "json_schema" else None
 
 
 class Unusable(BaseException):
@@ -58,10 +63,10 @@ class Workers:
 
         requirement = await self._run(_requirement, recipe, "")
         awaited = cast(Callable[[str], Score], score)  # by a panel
-        return Check(recipe.kind, requirement, awaited, prefix_safe=True, is_slow=True)
+        return Check(recipe.kind, requirement, awaited, prefix_safe=True, is_slow=True, schema=recipe.schema)
 
     async def bare_json(self, recipe: Recipe, text: str) -> str:
-        """The JSON that fits, without a fence or prose. If there is none, the text."""
+        """The JSON that fits best, without a fence or prose. If there is none of the right type, the text."""
         return await self._run(_bare_json, recipe, text)
 
     async def _run(self, job: Callable[[Check, str], T], recipe: Recipe, text: str) -> T:
@@ -123,7 +128,11 @@ def _requirement(check: Check, _: str) -> str:
 
 
 def _score(check: Check, text: str) -> Score:
-    return check(text)
+    """Whole replies come bare, but a text that was spliced together may not."""
+    score = check(text)
+    if isinstance(check, JsonCheck) and score.passed and check.bare(text).strip() != text.strip():
+        return Score(_WRAPPED, passed=False, feedback="It must be the JSON alone.")
+    return score
 
 
 def _bare_json(check: Check, text: str) -> str:

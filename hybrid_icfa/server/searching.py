@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hybrid_icfa import answers, scorers
 from hybrid_icfa.errors import InputError, ModelError
 from hybrid_icfa.search import api
+from hybrid_icfa.search.presets import PRESETS
 from hybrid_icfa.search.search import Search
 from hybrid_icfa.server.api_errors import internal_error
 from hybrid_icfa.server.chat_request import ChatRequest
@@ -32,12 +33,12 @@ class Searcher:
     async def answer(self, chat: ChatRequest, warnings: list[str]) -> Outcome:
         shape = shape_of(chat.response_format)
         try:
-            search, unmet = await self._prepare(chat, shape)
-            return await _run(search, Writer(chat, shape, self.upstream, self.workers), [*warnings, *unmet])
+            search, writer, unmet = await self._prepare(chat, shape)
+            return await _run(search, writer, [*warnings, *unmet])
         except Unusable as error:
             raise error.cause from None
 
-    async def _prepare(self, chat: ChatRequest, shape: Recipe | None) -> tuple[Search, list[str]]:
+    async def _prepare(self, chat: ChatRequest, shape: Recipe | None) -> tuple[Search, Writer, list[str]]:
         options = chat.icfa or Options()
         panel = [*await checks_of(options.checks, shape, self.workers), *self.settings.scorers]
         strategy, budget, warnings = plan(chat, self.settings, is_embedded=self.upstream.is_embedded)
@@ -49,7 +50,9 @@ class Searcher:
         ]
         answer = getattr(answers, options.answer) if options.answer else None
         seed = None if chat.seed is None else chat.seed % 2**64
-        return api.prepare(messages, panel, strategy, budget, answer, seed), warnings
+        in_reply = PRESETS[strategy.name](strategy).judge == "in_reply"
+        writer = Writer(chat, shape, self.upstream, self.workers, judges_in_reply=in_reply)
+        return api.prepare(messages, panel, strategy, budget, answer, seed), writer, warnings
 
 
 async def _run(search: Search, writer: Writer, warnings: list[str]) -> Outcome:

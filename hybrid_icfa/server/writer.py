@@ -1,6 +1,5 @@
 """The model as one search sees it: it writes on the client's terms, and judges on ours."""
 
-import json
 from dataclasses import replace
 
 from hybrid_icfa.errors import DialectChanged, ModelError, restated
@@ -14,23 +13,39 @@ from hybrid_icfa.server.upstream import Upstream
 _FORMAT_REFUSED = "The upstream refused response_format, so only the check held the replies to it."
 _PLAIN_KEYWORDS = {"type", "properties", "required", "items", "enum", "const", "title", "description"}
 _LONGEST_PLAIN_SCHEMA = 4000
+_MOST_CRASHES = 2  # in a row, since one may be chance
 
 
 class Writer:
-    def __init__(self, chat: ChatRequest, shape: Recipe | None, upstream: Upstream, workers: Workers) -> None:
+    """`judges_in_reply` is for `prompted_single`, whose one reply holds the judge's work too."""
+
+    def __init__(
+        self,
+        chat: ChatRequest,
+        shape: Recipe | None,
+        upstream: Upstream,
+        workers: Workers,
+        *,
+        judges_in_reply: bool,
+    ) -> None:
         self.name = upstream.model.name
         self.max_retries = upstream.model.max_retries
         self.latest: Reply | None = None  # says why, if a search ends with no candidate
         self._workers = workers
-        self._shape = shape
+        self._shape, self._schema = shape, shape and shape.schema
         self._limit = chat.token_limit
+        self._judges_in_reply = judges_in_reply
         self._warnings: list[str] = []
+        self._crashes = 0
         fields = chat.given(Handling) | chat.given(Sampling)
         self._judging = upstream.sending(chat.given(Handling))
-        self._writing = self._unconstrained = upstream.sending(fields)
-        if shape and (not upstream.is_embedded or _is_safe_to_compile(shape.source)):
+        self._writing = upstream.sending(fields)
+        # The schema of a part is made from the client's, and so is withheld whenever that is.
+        self._sends_schemas = not shape or not upstream.is_embedded or _is_safe_to_compile(shape)
+        self._formatting: Upstream | None = None  # sends the format in the client's own words
+        if shape and not upstream.is_embedded:
             wanted = chat.response_format.model_dump(by_alias=True, exclude_none=True)
-            self._writing = upstream.sending(fields | {"response_format": wanted})
+            self._formatting = upstream.sending(fields | {"response_format": wanted})
 
     @property
     def can_prefill(self) -> bool:
@@ -38,27 +53,36 @@ class Writer:
         return self._writing.model.can_prefill and self._shape is None
 
     async def complete(self, request: Request) -> Reply:
-        # A judge's or `prompted_single`'s, which the client's `stop` or `max_tokens` would cut short.
-        if request.schema:
+        if request.judging or self._judges_in_reply:  # the client's `stop` or `max_tokens` would cut it short
             self.latest = await self._judging.complete(request)
             return self.latest
         if self._limit:
             room = self._limit - (guess_tokens(request.prefill) if request.prefill else 0)
             request = replace(request, max_tokens=max(1, min(request.max_tokens, room)))
-        reply = self.latest = await self._write(request)
-        if self._shape and not _is_bare(reply.text):  # now, so that every check sees what the client gets
-            reply = replace(reply, text=await self._workers.bare_json(self._shape, reply.text))
+        if self._shape and (request.schema is None or request.schema == self._schema):
+            reply = self.latest = await self._write_whole(request)
+            if not _is_bare(reply.text):  # now, so that every check sees what the client gets
+                reply = replace(reply, text=await self._workers.bare_json(self._shape, reply.text))
+        else:
+            reply = self.latest = await self._write(request)
         return replace(reply, warnings=[*reply.warnings, *self._warnings])
 
     async def _write(self, request: Request) -> Reply:
-        upstream = self._writing
+        return await self._writing.complete(request if self._sends_schemas else replace(request, schema=None))
+
+    async def _write_whole(self, request: Request) -> Reply:
+        if not self._formatting:
+            return await self._write(replace(request, schema=self._schema))
         try:
-            return await upstream.complete(request)
+            reply = await self._formatting.complete(request)
         except ModelError as error:
-            if upstream is self._unconstrained or error.status not in (400, 422, 501):
+            self._crashes += error.status == 500
+            if error.status not in (400, 422, 501) and (error.status != 500 or self._crashes < _MOST_CRASHES):
                 raise
-            self._writing, self._warnings = self._unconstrained, [_FORMAT_REFUSED]
+            self._formatting, self._sends_schemas, self._warnings = None, False, [_FORMAT_REFUSED]
             raise restated(error, DialectChanged, str(error)) from None
+        self._crashes = 0
+        return reply
 
 
 def _is_bare(text: str) -> bool:
@@ -69,9 +93,9 @@ def _is_bare(text: str) -> bool:
         return False
 
 
-def _is_safe_to_compile(schema: str) -> bool:
+def _is_safe_to_compile(shape: Recipe) -> bool:
     """The embedded model makes its grammar inside this process, where no time limit can stop it."""
-    return len(schema) <= _LONGEST_PLAIN_SCHEMA and _is_plain(json.loads(schema))
+    return len(shape.source) <= _LONGEST_PLAIN_SCHEMA and _is_plain(shape.schema)
 
 
 def _is_plain(schema: object) -> bool:

@@ -38,7 +38,7 @@ def test_equal_requests_stay_distinct_samples_and_replay_in_order(cache):
     assert len(model.prompts) == 3
 
 
-@pytest.mark.parametrize("field", fields(Request), ids=lambda field: field.name)
+@pytest.mark.parametrize("field", [f for f in fields(Request) if f.compare], ids=lambda field: field.name)
 def test_every_field_of_a_request_is_in_its_key(cache, field):
     other = OTHER_VALUES.get(field.type) or ({"type": "object"} if field.name == "schema" else [])
     model = MockModel(["one", "two"])
@@ -71,6 +71,12 @@ def test_a_reply_comes_back_whole(cache):
     reply = Reply("7", Usage(prompt_tokens=4, estimated=True), True, [Token("7", [("8", 0.25)])], ["Odd."])
     cache.put(b"key", 0, reply)
     assert cache.get(b"key", 0).reply == reply
+
+
+def test_a_judges_request_keeps_the_key_that_it_had_unmarked(cache):
+    model = MockModel(["one", "two"])
+    texts(CachedModel(model, cache, []), REQUEST)
+    assert texts(CachedModel(model, cache, []), replace(REQUEST, judging=True)) == ["one"]
 
 
 def test_it_tells_whether_its_model_can_prefill_now(cache):

@@ -73,10 +73,13 @@ def test_a_reasoning_models_dialect_is_learned_once_and_costs_no_retry(chat):
     }
 
 
-def test_a_vague_refusal_drops_the_rarer_fields(chat):
-    chat.side_effect = [refusal(400, "invalid request"), completion()]
+@pytest.mark.parametrize("guilty", [{"response_format"}, {"logprobs"}, {"response_format", "logprobs"}])
+def test_a_vague_refusal_drops_the_rarer_field_that_is_to_blame(chat, guilty):
+    chat.side_effect = lambda request: (
+        refusal(400, "invalid request") if guilty & json.loads(request.content).keys() else completion()
+    )
     ask(**JUDGING)
-    assert not bodies(chat)[-1].keys() & {"response_format", "logprobs", "top_logprobs"}
+    assert {"response_format", "logprobs"} - bodies(chat)[-1].keys() == guilty
 
 
 @pytest.mark.parametrize("has_worked", [True, False])

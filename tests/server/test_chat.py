@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from pydantic import BaseModel
 
-from hybrid_icfa import Budget, OpenAIModel, Strategy
+from hybrid_icfa import Budget, OpenAIModel, Strategy, scorers
 
 DOG = {"checks": {"keywords": ["dog"]}}
 
@@ -205,11 +205,47 @@ def test_a_conversation_reaches_the_upstream(start):
 
 
 def test_a_schema_becomes_a_check_and_the_json_comes_bare(start):
-    proxy = start(['{"name": "Rex"}', 'Sure:\n```json\n{"name": "Réx", "age": 3}\n```'])
+    proxy = start(["Rex.", 'Sure:\n```json\n{"name": "Réx", "age": 3}\n```'])
     messages = [{"role": "user", "content": "A pet."}]
     reply = proxy.client.chat.completions.parse(model="m", messages=messages, response_format=Pet)
     assert (reply.choices[0].message.parsed, reply.icfa["passed"]) == (Pet(name="Réx", age=3), True)
     assert [body["response_format"]["json_schema"]["name"] for body in proxy.upstream.bodies] == ["Pet"] * 2
+
+
+def test_a_wrong_field_is_asked_for_alone_on_the_clients_terms(start):
+    proxy = start(['Sure:\n```json\n{"name": "Rex", "age": "old"}\n```', '```json\n{"age": 3}\n```'])
+    messages = [{"role": "user", "content": "A pet."}]
+    reply = proxy.client.chat.completions.parse(
+        model="m", messages=messages, response_format=Pet, top_p=0.5, max_tokens=40
+    )
+    assert (reply.choices[0].message.content, reply.icfa["passed"]) == ('{"name": "Rex", "age": 3}', True)
+    whole, part = proxy.upstream.bodies
+    assert list(whole["response_format"]["json_schema"]["schema"]["properties"]) == ["name", "age"]
+    assert list(part["response_format"]["json_schema"]["schema"]["properties"]) == ["age"]
+    assert (part["top_p"], part["max_tokens"]) == (0.5, 40)
+
+
+def test_the_judge_of_formatted_replies_keeps_its_own_schema(start):
+    def script(body):
+        is_writing = body["response_format"] == {"type": "json_object"}
+        assert ("stop" in body) is is_writing
+        return json.dumps({"draft": body["seed"]}) if is_writing else judging()(body)
+
+    proxy = start(script)
+    reply = proxy.chat(response_format={"type": "json_object"}, stop=["!"], icfa={"criteria": ["Clear"]})
+    assert "draft" in json.loads(reply.choices[0].message.content)
+    assert any("logprobs" in body and "stop" not in body for body in proxy.upstream.bodies)
+
+
+def test_an_operators_schema_is_written_on_the_clients_terms(start):
+    proxy = start(["[1]"], scorers=[scorers.json_schema({"type": "array"})])
+    assert proxy.chat(top_p=0.5).icfa["passed"]
+    assert proxy.upstream.bodies[0].keys() >= {"response_format", "top_p"}
+
+
+def test_a_format_that_crashes_the_upstream_is_left_to_the_check(start):
+    proxy = start(lambda body: failure(500) if "response_format" in body else "{}")
+    assert proxy.chat(response_format={"type": "json_object"}, temperature=0).icfa["passed"]
 
 
 def test_bare_json_keeps_its_digits(start):

@@ -98,3 +98,14 @@ def test_the_embedded_model_gets_nothing_that_could_hang_it(start):
         wanted = {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}
         assert proxy.chat(response_format=wanted).icfa["passed"]
         assert ("response_format" in proxy.upstream.bodies[-1]) is is_sent
+
+
+@pytest.mark.parametrize(("field", "is_sent"), [({}, True), ({"pattern": "b+"}, False)])
+def test_nor_does_the_embedded_model_get_a_part_of_such_a_schema(start, field, is_sent):
+    proxy = start(['{"a": 1, "c": "kept"}', '{"a": "b"}'], model_class=Embedded)
+    schema = {"type": "object", "properties": {"a": {"type": "string", **field}}}
+    reply = proxy.chat(
+        response_format={"type": "json_schema", "json_schema": {"name": "a", "schema": schema}}
+    )
+    assert reply.choices[0].message.content == '{"a": "b", "c": "kept"}'
+    assert ["response_format" in body for body in proxy.upstream.bodies] == [is_sent] * 2

@@ -54,9 +54,9 @@ class JsonCheck(Check):
         return self.shape.load(best.source.json, context)
 
     def bare(self, text: str) -> str:
-        """The JSON that passed, as the model spelled it: parsing and writing it again would round numbers."""
+        """The JSON of the right type that fits best, as spelled: writing it anew would round numbers."""
         best = _best(self.shape, text)
-        return text if best.feedback else best.source.json.strip()
+        return best.source.json.strip() if best.credit > _WRONG_KIND else text
 
 
 @dataclass(frozen=True)
