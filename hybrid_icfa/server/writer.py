@@ -32,7 +32,7 @@ class Writer:
         self.max_retries = upstream.model.max_retries
         self.latest: Reply | None = None  # says why, if a search ends with no candidate
         self._workers = workers
-        self._shape, self._schema = shape, shape and shape.schema
+        self._shape, self._schema = shape, shape.schema if shape else None
         self._limit = chat.token_limit
         self._judges_in_reply = judges_in_reply
         self._warnings: list[str] = []

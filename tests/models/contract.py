@@ -145,6 +145,24 @@ def test_a_stream_is_the_plain_reply_and_can_be_cut(model):
     assert 4 <= cut.usage.completion_tokens < 50
 
 
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"pattern": r"^\d{3}-\d$"},
+        {"pattern": "^.+@.+$"},
+        {"pattern": "^((a{0,60}){0,60}){0,60}$"},
+        {"minLength": 3000},
+        {"type": ["string", "null"], "format": "date-time", "maxLength": 10**5},
+        {"anyOf": [{"$ref": "#"}, {"type": "null"}]},
+    ],
+    ids=str,
+)
+def test_no_schema_hangs_or_crashes_the_embedded_model(embedded, field):
+    schema = {"type": "object", "properties": {"a": {"type": "string"} | field}, "required": ["a"]}
+    request = Request([{"role": "user", "content": "Give an example in compact JSON."}], 20, 0, 0, schema)
+    assert '"a"' in asyncio.run(embedded.complete(request)).text
+
+
 def test_ollamas_cap_on_logprobs_is_learned(ollama):
     model = OpenAIModel(NAME, base_url=ollama._base_url, timeout=PATIENCE, max_retries=0)
     model._dialect = Dialect(top_logprobs=30)

@@ -89,7 +89,7 @@ def test_a_remote_reference_is_refused_and_not_fetched():
 
 
 @pytest.mark.parametrize(
-    "schema", ["{}", dict, BaseModel, {"type": "text"}, {"enum": {1}}, {"$ref": "#/none"}]
+    "schema", ["{}", "dict", BaseModel, {"type": "text"}, {"enum": {1}}, {"$ref": "#/none"}]
 )
 def test_bad_schemas(schema):
     with pytest.raises(InputError):

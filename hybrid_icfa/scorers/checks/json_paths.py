@@ -1,13 +1,11 @@
 """The paths in the JSON that the errors of pydantic and of jsonschema are about."""
 
 import ast
-import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
 Path = tuple[str | int, ...]
@@ -56,11 +54,11 @@ def _is_about_a_name(error: Any) -> bool:
     return False
 
 
-def model_place(error: ErrorDetails, value: object, model: type[BaseModel]) -> Place:
+def model_place(error: ErrorDetails, value: object, aliases: Sequence[Path]) -> Place:
     """A `loc` mixes keys with the labels of union members. The input that it reports tells them apart."""
     loc, given = error["loc"], error["input"]
     if error["type"] in _MISSING and loc:
-        lacking = next((alias for alias in _alias_paths(model) if loc[-len(alias) :] == alias), loc[-1:])
+        lacking = next((alias for alias in aliases if loc[-len(alias) :] == alias), loc[-1:])
         path, holder = _reading(loc[: -len(lacking)], value, lambda _, found: found == given)
         could_hold = isinstance(holder, dict if isinstance(lacking[0], str) else list)
         return Place((*path, *lacking) if could_hold else path)
@@ -95,11 +93,10 @@ def _readings(loc: Path, value: object) -> Iterator[tuple[Path, object]]:
         yield path, found
 
 
-@functools.lru_cache(maxsize=256)
-def _alias_paths(model: type[BaseModel]) -> list[Path]:
-    """The aliases of several steps, in this model and those within it, longest first."""
+def alias_paths(core_schema: object) -> list[Path]:
+    """The aliases of several steps, in a type and those within it, longest first."""
     paths: list[Path] = []
-    pending: list[Any] = [model.__pydantic_core_schema__]
+    pending: list[Any] = [core_schema]
     seen = set()
     while pending:
         part = pending.pop()

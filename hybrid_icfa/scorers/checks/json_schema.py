@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple, NoReturn
 
-from pydantic import BaseModel
-
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.fences import fenced_blocks
 from hybrid_icfa.scorers.checks.json_offsets import place_offsets, syntax_offset
 from hybrid_icfa.scorers.checks.json_paths import Place
 from hybrid_icfa.scorers.checks.offsets import indent
-from hybrid_icfa.scorers.checks.shapes import Mismatch, ModelShape, SchemaShape, worded
+from hybrid_icfa.scorers.checks.shapes import Mismatch, ModelShape, SchemaShape, is_type, worded
 from hybrid_icfa.values import Fault, Score
 
 _OPENING = re.compile(r"[\[{]")
@@ -47,7 +45,7 @@ class JsonCheck(Check):
     shape: ModelShape | SchemaShape = field(repr=False)
 
     def extract(self, text: str, context: object = None) -> Any:
-        """The value that passed the check, without any fence or prose: parsed JSON, or a model instance."""
+        """The value that passed the check, without any fence or prose: parsed JSON, or one of the type."""
         best = _best(self.shape, text, context)
         if best.feedback:
             raise InputError(f"the text holds no JSON that fits. {best.feedback}")
@@ -70,11 +68,12 @@ class _Fit:
         return Score(best.credit, passed=False, feedback=best.feedback, faults=_faults(best, text))
 
 
-def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | None = None) -> JsonCheck:
+def json_schema(schema: object, requirement: str | None = None) -> JsonCheck:
     """Passes if the text is, or holds, JSON that fits. `result.parsed` then holds the value.
 
     Args:
-        schema: A JSON schema or a pydantic model.
+        schema: A JSON schema, a `TypeAdapter`, or any type that pydantic can validate, such as a model,
+            `list[Model]` or a dataclass.
         requirement: What the model is told. By default it is shown the schema.
     """
     if not isinstance(requirement, str | None):
@@ -82,14 +81,16 @@ def json_schema(schema: Mapping[str, Any] | type[BaseModel], requirement: str | 
     shape: ModelShape | SchemaShape
     if isinstance(schema, Mapping):
         shape = SchemaShape.of(schema)
-    elif isinstance(schema, type) and issubclass(schema, BaseModel):
+    elif is_type(schema):
         shape = ModelShape.of(schema)
     else:
-        raise InputError(f"json_schema needs a schema as a dict, or a pydantic model, not {schema!r:.200}")
+        raise InputError(
+            f"json_schema needs a schema as a dict, or a type such as a pydantic model, not {schema!r:.200}"
+        )
     if requirement is None:
         shown = json.dumps(shape.schema, ensure_ascii=False)
         requirement = f"Reply with JSON that fits this schema, and not with the schema itself: {shown}"
-    is_pure = isinstance(shape, SchemaShape)  # a model's validators are the user's code
+    is_pure = isinstance(shape, SchemaShape)  # a type's validators are the user's code
     return JsonCheck(
         "json_schema",
         requirement,

@@ -1,16 +1,19 @@
-"""What is wrong with a JSON value, by a JSON schema or by a pydantic model."""
+"""What is wrong with a JSON value, by a JSON schema or by a type that pydantic validates."""
 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self, get_origin
 
-from pydantic import BaseModel, PydanticUserError, ValidationError
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+from pydantic_core import SchemaError
 
 from hybrid_icfa.errors import InputError
-from hybrid_icfa.scorers.checks.json_paths import Place, model_place, schema_places
+from hybrid_icfa.scorers.checks.json_paths import Path, Place, alias_paths, model_place, schema_places
 
 _LONGEST = 160
+_HINT = "\n\n"  # what follows in pydantic's errors is for those who extend it
 
 
 class Mismatch(NamedTuple):
@@ -36,20 +39,44 @@ def worded(path: Iterable[str | int], message: str) -> str:
     return told if len(told) <= _LONGEST else f"{told[:half]}…{told[-half:]}"
 
 
+def is_type(given: object) -> bool:
+    """pydantic would also take a text for the name of a type, and a function for something to call."""
+    is_alias = type(given).__name__ in ("TypeAliasType", "NewType")  # by name, as each has two homes
+    return is_alias or isinstance(given, type | TypeAdapter) or get_origin(given) is not None
+
+
 @dataclass(frozen=True)
 class ModelShape:
-    model: type[BaseModel]
+    """`model` is as it was given: a pydantic model, any other type, or a `TypeAdapter`."""
+
+    model: Any
     schema: dict[str, Any]
 
     @classmethod
-    def of(cls, model: type[BaseModel]) -> Self:
+    def of(cls, model: Any) -> Self:
         try:
-            return cls(model, model.model_json_schema())
-        except (PydanticUserError, AttributeError) as error:
-            raise InputError(f"{model.__name__} has no JSON schema: {error}") from None
+            return cls(
+                model, model.model_json_schema() if _is_model(model) else _adapter(model).json_schema()
+            )
+        except (PydanticUserError, SchemaError, AttributeError, NameError, TypeError, ValueError) as error:
+            name = model.__name__ if isinstance(model, type) else repr(model)
+            raise InputError(f"{name:.200} has no JSON schema: {str(error).partition(_HINT)[0]}") from None
 
-    def load(self, source: str, context: object) -> BaseModel:
-        return self.model.model_validate_json(source, context=context)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model, "schema": self.schema}
+
+    @cached_property
+    def _validator(self) -> TypeAdapter[Any]:
+        return _adapter(self.model)
+
+    @cached_property
+    def _aliases(self) -> list[Path]:
+        return alias_paths(self._validator.core_schema)
+
+    def load(self, source: str, context: object) -> Any:
+        if _is_model(self.model):  # by its own method, which it may override
+            return self.model.model_validate_json(source, context=context)
+        return self._validator.validate_json(source, context=context)
 
     def mismatches(self, source: str, value: object, context: object) -> list[Mismatch]:
         errors = []
@@ -57,15 +84,18 @@ class ModelShape:
             self.load(source, context)
         except ValidationError as error:
             errors = error.errors(include_url=False)
-        return [
-            Mismatch(
-                e["msg"],
-                e["loc"],
-                [model_place(e, value, self.model)],
-                wrong_kind=not e["loc"] and e["type"].endswith("_type"),
-            )
-            for e in errors
-        ]
+        placed = [(e, model_place(e, value, self._aliases)) for e in errors]
+        # Of a union, it takes every member to say so.
+        wrong_kind = all(not place.path and e["type"].endswith("_type") for e, place in placed)
+        return [Mismatch(e["msg"], e["loc"], [place], wrong_kind) for e, place in placed]
+
+
+def _is_model(given: object) -> bool:
+    return isinstance(given, type) and issubclass(given, BaseModel)
+
+
+def _adapter(given: Any) -> TypeAdapter[Any]:
+    return given if isinstance(given, TypeAdapter) else TypeAdapter(given)
 
 
 @dataclass(frozen=True)
