@@ -42,10 +42,10 @@ class Prompts:
         )
         return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
 
-    def patch(self, faults: Sequence[str], form: str) -> list[Message]:
-        told = list(dict.fromkeys(faults))
+    def patch(self, form: str, keys: Sequence[str], faults: Sequence[str]) -> list[Message]:
+        distinct = {"keys": list(dict.fromkeys(keys)), "faults": list(dict.fromkeys(faults))}
         return self.task.asking(
-            self.templates.render("patch", task=self._first_request, faults=told, form=form)
+            self.templates.render("patch", task=self._first_request, form=form, **distinct)
         )
 
     def rewrite(self, parts: Sequence[tuple[str, Sequence[str]]]) -> list[Message]:

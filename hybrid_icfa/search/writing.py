@@ -13,7 +13,7 @@ from hybrid_icfa.models.requester import Requester
 from hybrid_icfa.prompting.prompts import Style
 from hybrid_icfa.prompting.replies import final_answer, wording
 from hybrid_icfa.reporter import Reporter
-from hybrid_icfa.search.moves.base import Greedy, Halting, Order, Ready
+from hybrid_icfa.search.moves.base import Halting, Order, Ready
 from hybrid_icfa.search.policies import Policy
 from hybrid_icfa.search.ranker import Ranker
 from hybrid_icfa.search.schemas import Schemas
@@ -88,9 +88,7 @@ class Writer:
         schema = proposal.schema or (self._schemas.next() if is_whole and self._schemas else None)
         send = partial(self.ask, messages, model=proposal.model, schema=schema)
         # Data has one right value, so the likeliest reply is the best first try.
-        if self._may_be_greedy and (
-            isinstance(proposal, Greedy) or (schema and self._requester.attempts == 1)
-        ):
+        if self._may_be_greedy and schema and self._requester.attempts == 1:
             send = partial(send, temperature=0)
 
         async def ask(limit: int, prefill: str = "") -> Reply | None:

@@ -29,7 +29,7 @@ _SCENES = (
 )
 _WORDS_BY_DIFFICULTY = {1: 3, 2: 4, 3: 6, 4: 8, 5: 12}
 _NEXT_SENTENCE = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+(["“*(]*[A-Z])|\n([^\w\n]*\w)"""
+    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+(["“*(]*[A-Z]|(?<=\w\w\. )(?<!etc\. )[a-z])|\n([^\w\n]*\w)"""
 )
 _ABOUT_THE_TASK = re.compile(r"\b(?:sentences?|keywords?|(?:the|these|those|following|\d+) words)\b", re.I)
 

@@ -53,11 +53,6 @@ class Halting(Proposal):
     halt: Callable[[str], Awaitable[bool]] | None
 
 
-@dataclass(frozen=True)
-class Greedy(Proposal):
-    """A request for the likeliest reply, unless the user has set a temperature."""
-
-
 class BaseMove:
     """An instance serves one search, so it may keep what it learns."""
 

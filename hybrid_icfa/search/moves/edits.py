@@ -4,23 +4,26 @@ import re
 
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.scorers.ensemble import Verdicts
-from hybrid_icfa.search.moves.faults import failed_before, faults_in, placed_faults
+from hybrid_icfa.search.moves.faults import faults_in, is_surplus, missing_words, placed_faults
 from hybrid_icfa.search.moves.forms import is_allowed
 from hybrid_icfa.search.moves.passages import Passage
+from hybrid_icfa.search.moves.quotes import requoted
 from hybrid_icfa.search.moves.records import ABSENT, Record
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
 _ENDS_A_SENTENCE = re.compile(r"""[.!?\u3002\uff01\uff1f]["'”’)\]*_]*\Z""")
-_ANY_SEQUELS = ("and", "So")  # each of which is tried in place of what a check found wrong
+REQUOTE = True
+_ENOUGH = 0.75  # of the first reply's length
 
 
 async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
     """The parent with one more check passed and none lost, as far as the prefix-safe ones can tell."""
     if any(fault.path for fault in faults_in(parent.verdicts)):
         record = Record.of(parent)
-        is_all_surplus = record and record.faulty and len(surplus_parts(state, record)) == len(record.faulty)
-        return record.text_with(surplus_parts(state, record)) if record and is_all_surplus else None
+        changes = surplus_parts(state, record) if record else {}
+        changes = (requoted(record, state.prompts.task.transcript) if record and REQUOTE else {}) | changes
+        return record.text_with(changes) if record and changes else None
     # Only checks that may see half a text may see one that was made out of half a text.
     if parent.cut_off and state.panel.prefix_safe != state.panel.programmatic:
         return None
@@ -49,28 +52,18 @@ def _with_expected(parent: Candidate, name: str) -> str | None:
 
 
 async def _without_surplus(state: Snapshot, parent: Candidate, name: str) -> str | None:
-    """A fault marks a surplus if other words in its place are as wrong. Only whole parts are kept."""
+    """The whole parts before the fault, if nothing could follow them or they are as long as a whole reply."""
     at, text = placed_faults({name: parent.verdicts[name]})[0][0], parent.text
-    if name not in state.panel.probes or not 0 < at < len(text):
+    ends = [end for _, end in Passage.of(parent).spans if end <= at < len(text)]
+    if name not in state.panel.probes or not ends:
         return None
-    passage = Passage.of(parent)
-    word = next(
-        (
-            start
-            for start, _ in passage.spans
-            if start >= at and not text[at:start].strip("*+•-# \t\n.)0123456789")
-        ),
-        at,
-    )
-    for sequel in _ANY_SEQUELS:
-        start = text[:word] + sequel
-        if name not in failed_before(len(start), await state.panel.probe(start)):
-            return None
-    ends = [end for _, end in passage.spans if end <= at]
-    is_whole = ends and (
-        _ENDS_A_SENTENCE.search(text[: ends[-1]]) or text[ends[-1] :].lstrip(" ").startswith("\n")
-    )
-    return text[: ends[-1]] if is_whole and text[ends[-1] - 1] != ":" else None
+    kept = text[: ends[-1]]
+    ends_line = text[len(kept) :].lstrip(" ").startswith("\n") and not kept.endswith(":")
+    if not (ends_line or _ENDS_A_SENTENCE.search(kept)) or missing_words(parent.verdicts):
+        return None
+    first = state.candidates.written[0]
+    has_outgrown = parent.move == "backtrack" and not first.cut_off and len(kept) >= _ENOUGH * len(first.text)
+    return kept if has_outgrown or await is_surplus(state, text, at, {name}) else None
 
 
 async def _is_better(state: Snapshot, text: str, before: Verdicts, mended: str) -> bool:

@@ -1,12 +1,11 @@
 """A parent's faulty parts are asked for alone, and spliced in. It needs nothing of the server."""
 
-import json
 from collections import Counter
 from collections.abc import Collection
 from functools import partial
 
 from hybrid_icfa.scorers.checks.json_paths import Path
-from hybrid_icfa.search.moves.base import BaseMove, Greedy, Proposal, Ready
+from hybrid_icfa.search.moves.base import BaseMove, Proposal, Ready
 from hybrid_icfa.search.moves.edits import free_edit, surplus_parts
 from hybrid_icfa.search.moves.faults import faults_in
 from hybrid_icfa.search.moves.forms import Form
@@ -17,6 +16,7 @@ from hybrid_icfa.values import Candidate
 
 # For running text, where a model that can go on from the fault does better by that.
 _PRIOR_BESIDE_PREFILL = 0.5
+_TRIES_A_TURN = 5
 
 
 class Patch(BaseMove):
@@ -24,7 +24,7 @@ class Patch(BaseMove):
     is_serial = True
 
     def __init__(self) -> None:
-        self._asked: Counter[str] = Counter()
+        self._asked: Counter[tuple[Path, ...]] = Counter()
         self._edited = 0  # how many candidates have been looked at for a free edit
 
     async def catch_up(self, state: Snapshot) -> Collection[int]:
@@ -35,7 +35,8 @@ class Patch(BaseMove):
         while self._edited < len(state.candidates):
             parent = state.candidates[self._edited]
             self._edited += 1
-            if (text := await free_edit(state, parent)) and not state.has_whole(text):
+            is_requoted = parent.move == self.name and not parent.messages and state.panel.schemas
+            if not is_requoted and (text := await free_edit(state, parent)) and not state.has_whole(text):
                 return Ready((), text=text, parent=parent)
         return None
 
@@ -48,20 +49,25 @@ class Patch(BaseMove):
         return rewrite(state, parent) or extension(state, parent)
 
     def _of_record(self, state: Snapshot, parent: Candidate, record: Record) -> Proposal | None:
-        whole = next(iter(state.panel.schemas.values()), None)
-        dropped = surplus_parts(state, record)
-        if not (wanted := record.to_ask([path for path in record.faulty if path not in dropped])):
+        whole, dropped = next(iter(state.panel.schemas.values()), None), surplus_parts(state, record)
+        if not (wanted := tuple(path for path in record.faulty if path not in dropped)):
             return None
-        form = Form(record.value, wanted)
+        form, keys = Form(record.value, wanted), [key for path in wanted for key in _last_key(path)]
         faults = [f.message for f in faults_in(parent.verdicts) if f.path and f.path not in dropped]
-        messages = state.prompts.patch(faults, dumped(form.outline()))
-        self._asked[request := json.dumps(messages)] += 1
-        return (Greedy if self._asked[request] == 1 else Proposal)(
-            messages,
+        self._asked[wanted] += 1
+        if self._asked[wanted] % _TRIES_A_TURN == 0:
+            return None  # the fault may lie in a part that was kept
+        is_bare = self._asked[wanted] % 2 == 0 and whole and keys  # the schema then stands for the form
+        return Proposal(
+            state.prompts.patch(dumped(form.outline()), keys, [] if is_bare else faults),
             parent=parent,
             schema=form.schema(whole) if whole else None,
             splice=partial(_filled, record, form, dropped),
         )
+
+
+def _last_key(path: Path) -> list[str]:
+    return [step for step in path if isinstance(step, str)][-1:]
 
 
 def _filled(record: Record, form: Form, dropped: dict[Path, object], reply: str) -> str:

@@ -1,7 +1,7 @@
 """The JSON in a text as parts that can be replaced, each named by its path."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Self
@@ -58,17 +58,6 @@ class Record:
         first = next(iter(fields), None) if isinstance(fields, dict) else None
         return headword(fields) if first is not None and self.is_sound((*item, first)) else None
 
-    def to_ask(self, paths: Collection[Path]) -> list[Path]:
-        """An item whose first field is wrong is in doubt as a whole."""
-
-        def widened(path: Path) -> Path:
-            items = (path[:size] for size, step in enumerate(path, 1) if isinstance(step, int))
-            return next(
-                (i for i in items if isinstance(part_at(self.value, i), dict) and not self.name_of(i)), path
-            )
-
-        return list(dict.fromkeys(map(widened, paths)))
-
     def text_with(self, changes: Mapping[Path, Any]) -> str:
         """A part that changes to `ABSENT` is left out."""
         return self.before + dumped(_changed(self.value, changes)) + self.after
@@ -80,6 +69,14 @@ def part_at(value: Any, path: Path) -> Any:
             return ABSENT
         value = value[step]
     return value
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if not isinstance(value, dict | list):
+        yield path, value
+        return
+    for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(member, (*path, step))
 
 
 def headword(item: Any) -> str:
