@@ -4,9 +4,9 @@ from evals.claims.arms import Arm, parser, run_arms
 from evals.claims.measures import lead, per_solve, print_table, share, solved
 from hybrid_icfa import Budget, Strategy
 
-BUDGET = Budget(tokens=600)  # of completion; the cost per solve counts prompt tokens too
+BUDGET = Budget(tokens=2000)  # of completion; the cost per solve counts prompt tokens too
 ARMS = [
-    Arm("ifeval", name, Strategy(name, max_tokens=300), BUDGET, 60)
+    Arm("ifeval", name, Strategy(name, max_tokens=600), BUDGET, 60)
     for name in ("best_of_n", "retry", "hybrid")
 ]
 

@@ -1,0 +1,60 @@
+"""Records that are right by gold values, against instructor, pydantic-ai, `retry` and `best_of_n`.
+
+Give it a server that cannot continue a reply, such as `evals.batch_server --no-prefill`. The peers need
+`rivals/requirements.txt`. Every method sends the same schema, and stops at its first pass.
+"""
+
+import math
+
+import numpy as np
+
+from evals.claims import rivals
+from evals.claims.arms import Arm, parser, run_arms
+from evals.claims.measures import Attempts, costs, lead, per_solve, per_solve_ratio, print_table, share, solved
+from hybrid_icfa import Budget, Strategy
+from hybrid_icfa.evaluation.plan import OwnStrategy
+
+PROBLEMS, REQUESTS, MAX_TOKENS = 100, 6, 250
+TASKS = ("extract", "snips")
+_GREEDY = {"temperature": 0, "max_tokens": MAX_TOKENS, "cost_cap": math.inf, "requests": REQUESTS}
+# As ours: the likeliest reply first, and then samples. A conversation starts anew before its prompt grows long.
+_SAMPLED = _GREEDY | {"temperature": 0.8, "greedy_first": True, "retries": 1}
+
+
+def arm(task: str, name: str, strategy: Strategy | OwnStrategy) -> Arm:
+    return Arm(task, name, strategy, Budget(requests=REQUESTS), PROBLEMS, keeps_text=task == "extract")
+
+
+def arms_of(task: str) -> list[Arm]:
+    names = ("direct", "best_of_n", "retry", "hybrid")
+    *ours, hybrid = (arm(task, name, Strategy(name, max_tokens=MAX_TOKENS)) for name in names)
+    peers = {
+        "instructor-greedy": rivals.instructor(**_GREEDY),
+        "instructor-sampled": rivals.instructor(**_SAMPLED),
+        "pydantic-ai-greedy": rivals.pydantic_ai(**_GREEDY),
+        "pydantic-ai-sampled": rivals.pydantic_ai(**_SAMPLED),
+    }
+    # The greedy peers cost the most to run, and did worse on `extract`.
+    kept = {name: peer for name, peer in peers.items() if task == "extract" or name.endswith("sampled")}
+    return [*ours, *(arm(task, *each) for each in kept.items()), hybrid]
+
+
+ARMS = [each for task in TASKS for each in arms_of(task)]
+
+
+def _row(name: str, attempts: Attempts, ours: Attempts) -> list[str]:
+    passed = np.mean([bool(attempt.passed) for attempt in attempts])
+    own = [name, f"{passed:.0%}", share(solved(attempts)), f"{costs(attempts).mean():,.0f}", per_solve(attempts)]
+    against = lead(solved(ours), solved(attempts)), per_solve_ratio(ours, attempts)
+    return [*own, *(("", "") if attempts is ours else against)]
+
+
+if __name__ == "__main__":
+    results = run_arms(ARMS, parser(__doc__).parse_args())
+    headings = ["Method", "Passed", "Right", "Mean cost", "Cost per right answer", "hybrid's lead", "Cost ratio"]
+    for task in TASKS:
+        ours = results[task, "hybrid"]
+        rows = [_row(name, attempts, ours) for (its, name), attempts in results.items() if its == task]
+        print_table(f"{task}, {len(ours)} problems", headings, rows)
+        requests = [attempt.usage.requests for attempt in ours if attempt.first_correct]
+        print(f"Of {len(requests)} right first replies, {requests.count(1)} took one request.\n")
