@@ -10,14 +10,23 @@ import numpy as np
 
 from evals.claims import rivals
 from evals.claims.arms import Arm, parser, run_arms
-from evals.claims.measures import Attempts, costs, lead, per_solve, per_solve_ratio, print_table, share, solved
+from evals.claims.measures import (
+    Attempts,
+    costs,
+    lead,
+    per_solve,
+    per_solve_ratio,
+    print_table,
+    share,
+    solved,
+)
 from hybrid_icfa import Budget, Strategy
 from hybrid_icfa.evaluation.plan import OwnStrategy
 
 PROBLEMS, REQUESTS, MAX_TOKENS = 100, 6, 250
 TASKS = ("extract", "snips")
 _GREEDY = {"temperature": 0, "max_tokens": MAX_TOKENS, "cost_cap": math.inf, "requests": REQUESTS}
-# As ours: the likeliest reply first, and then samples. A conversation starts anew before its prompt grows long.
+# As ours: the likeliest reply first, and then samples. A conversation starts anew before it grows long.
 _SAMPLED = _GREEDY | {"temperature": 0.8, "greedy_first": True, "retries": 1}
 
 
@@ -44,14 +53,28 @@ ARMS = [each for task in TASKS for each in arms_of(task)]
 
 def _row(name: str, attempts: Attempts, ours: Attempts) -> list[str]:
     passed = np.mean([bool(attempt.passed) for attempt in attempts])
-    own = [name, f"{passed:.0%}", share(solved(attempts)), f"{costs(attempts).mean():,.0f}", per_solve(attempts)]
+    own = [
+        name,
+        f"{passed:.0%}",
+        share(solved(attempts)),
+        f"{costs(attempts).mean():,.0f}",
+        per_solve(attempts),
+    ]
     against = lead(solved(ours), solved(attempts)), per_solve_ratio(ours, attempts)
     return [*own, *(("", "") if attempts is ours else against)]
 
 
 if __name__ == "__main__":
     results = run_arms(ARMS, parser(__doc__).parse_args())
-    headings = ["Method", "Passed", "Right", "Mean cost", "Cost per right answer", "hybrid's lead", "Cost ratio"]
+    headings = [
+        "Method",
+        "Passed",
+        "Right",
+        "Mean cost",
+        "Cost per right answer",
+        "hybrid's lead",
+        "Cost ratio",
+    ]
     for task in TASKS:
         ours = results[task, "hybrid"]
         rows = [_row(name, attempts, ours) for (its, name), attempts in results.items() if its == task]

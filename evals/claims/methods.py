@@ -19,6 +19,7 @@ WORDINGS = {
     "short": "Write one sentence of at most {most} words.\n" + _USE,
     "first": _USE + "\nWrite one sentence of at most {most} words.",
     "inline": "Write a single sentence (at most {most} words) that includes the words {words}.",
+    "plain": "Write one sentence of at most {most} words that uses all of these words: {words}.",
     "quoted": "Write one sentence of at most {most} words. "
     "Your answer must include the following keywords: {quoted}.",
     "concepts": "Concepts: {words}\nWrite one sentence of at most {most} words that uses every concept.",

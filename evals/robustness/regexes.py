@@ -26,7 +26,8 @@ from typing import Any, NamedTuple
 
 import hybrid_icfa
 from evals.robustness.readers import READERS, Reader
-from hybrid_icfa.evaluation.tasks import blocksworld, e2e, game24, grading, guards, load_task
+from hybrid_icfa.evaluation.tasks import blocksworld, e2e, game24, grading, load_task
+from hybrid_icfa.scorers import readability
 
 SHORT, LONGER = 1_000, 8  # characters, and times as many
 SLOWER = 25  # eight times the text takes 8 times as long if linear, and 64 if quadratic
@@ -145,7 +146,8 @@ def graders() -> dict[str, Reader]:
         "game24": game24.read_expression,
         "blocksworld": blocksworld.read_plan,
         "e2e": partial(e2e._is_prose, "Describe it."),
-        "lists": lambda text: guards.is_word_list(text.replace("\0", "dog "), ["dog"]),
+        "repeats": readability.repeat_start,
+        "lists": lambda text: readability.is_word_list(text.replace("\0", "dog "), ["dog"]),
     }
     return {f"grader of {name}": grade for name, grade in (tasks | others).items()}
 

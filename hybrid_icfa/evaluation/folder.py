@@ -13,6 +13,7 @@ from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation.journal import Attempts
 from hybrid_icfa.evaluation.records import FORMAT_VERSION, Setup
 from hybrid_icfa.models.cache import StorageError
+from hybrid_icfa.search import Strategy
 
 SETUP, ATTEMPTS, CACHE = "run.json", "attempts.jsonl", "cache.sqlite"
 _LOCK, _DRAFT = ".lock", ".run.json.draft"
@@ -110,9 +111,16 @@ def _write_setup(folder: Path, setup: Setup) -> None:
     (folder / _DRAFT).replace(folder / SETUP)
 
 
+# In the first release, and now. A run that took the default may go on with today's.
+_DEFAULT_MOVES = (["fresh", "hint", "refine", "regrow"], list(Strategy().moves))
+
+
 def _differences(before: Setup, now: Setup) -> list[str]:
     was, given = (setup.model_dump(mode="json", exclude={"baseline"}) for setup in (before, now))
     given["templates"] = {name: now.templates.get(name) for name in before.templates}  # a new one is unused
+    for name, settings in given["strategies"].items():
+        if (was["strategies"].get(name, {}).get("moves"), settings.get("moves")) == _DEFAULT_MOVES:
+            settings["moves"] = was["strategies"][name]["moves"]
     if before.problems_hash != now.problems_hash and before.problems == now.problems:
         return ["the problems, their scorers or their grader have changed", *_changes(was, given, "")]
     return list(_changes(was, given, ""))

@@ -42,10 +42,12 @@ class Prompts:
         )
         return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
 
-    def patch(self, form: str, keys: Sequence[str], faults: Sequence[str]) -> list[Message]:
+    def patch(
+        self, form: str, keys: Sequence[str], faults: Sequence[str], *, nullable: bool
+    ) -> list[Message]:
         distinct = {"keys": list(dict.fromkeys(keys)), "faults": list(dict.fromkeys(faults))}
         return self.task.asking(
-            self.templates.render("patch", task=self._first_request, form=form, **distinct)
+            self.templates.render("patch", task=self._first_request, form=form, nullable=nullable, **distinct)
         )
 
     def rewrite(self, parts: Sequence[tuple[str, Sequence[str]]]) -> list[Message]:

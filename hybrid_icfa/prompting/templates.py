@@ -17,7 +17,7 @@ _SAMPLES: dict[str, dict[str, object]] = {
     "criteria": {"task": "text"},
     "evaluate": {"task": "text", "criteria": ["text"], "candidate": "text"},
     "refine": {"task": "text", "criteria": ["text"], "candidate": "text", "feedback": ["text"]},
-    "patch": {"task": "text", "form": "text", "keys": ["text"], "faults": ["text"]},
+    "patch": {"task": "text", "form": "text", "nullable": True, "keys": ["text"], "faults": ["text"]},
     "rewrite": {"task": "text", "parts": [{"text": "text", "faults": ["text"]}]},
     "extend": {"faults": ["text"], "opening": "text"},
     "cot": {"task": "text"},

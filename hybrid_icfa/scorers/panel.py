@@ -19,6 +19,7 @@ from hybrid_icfa.scorers.checks.shapes import ModelShape
 from hybrid_icfa.scorers.context import context_parameter, with_context
 from hybrid_icfa.scorers.ensemble import EXTREME, Verdicts
 from hybrid_icfa.scorers.judge import Judge
+from hybrid_icfa.scorers.prefixes import Declared
 from hybrid_icfa.values import Score
 
 _Verdict = Returned | Awaitable[Returned]
@@ -106,8 +107,19 @@ class Panel:
         return {name for name, check in self.probes.items() if check.faults_last and check.schema is None}
 
     @property
-    def schemas(self) -> dict[str, Mapping[str, Any]]:
-        return {name: f.schema for name, f in self.functions.items() if isinstance(f, Check) and f.schema}
+    def json_checks(self) -> dict[str, Check]:
+        return {
+            name: f for name, f in self.functions.items() if isinstance(f, Check) and f.schema is not None
+        }
+
+    @property
+    def schema(self) -> Mapping[str, Any] | None:
+        return next((check.schema for check in self.json_checks.values()), None)
+
+    def is_local(self, name: str) -> bool:
+        """Whether its faults may concern a sentence alone. A wrong step of a plan spoils the next."""
+        scorer = self.functions.get(name)
+        return not isinstance(scorer, Check) or scorer.reads_prose or isinstance(scorer, Declared)
 
     @property
     def names(self) -> list[str]:

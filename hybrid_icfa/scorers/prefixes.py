@@ -11,10 +11,10 @@ from hybrid_icfa.scorers.checks import Check
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Declared(Check):
+class Declared(Check):
     """No attribute on the function, which any decorator around it would inherit."""
 
-    def __get__(self, instance: object, owner: type | None = None) -> "_Declared":
+    def __get__(self, instance: object, owner: type | None = None) -> "Declared":
         """So that it can decorate a method."""
         bind = getattr(self.score, "__get__", None)
         return replace(self, score=bind(instance, owner)) if bind else self
@@ -30,4 +30,4 @@ def prefix_safe(function: F) -> F:
         return cast(F, replace(function, prefix_safe=True))
     if not callable(function):
         raise InputError(f"prefix_safe needs a function of one text, not {function!r:.80}")
-    return cast(F, _Declared(name_of(function), "", function, prefix_safe=True, timed=True))
+    return cast(F, Declared(name_of(function), "", function, prefix_safe=True, timed=True))

@@ -1,4 +1,4 @@
-"""Spots prose that meets its checks in a way that nobody would keep: a list, an echo, a loop or a fragment."""
+"""Spots prose that nobody would keep, whatever its checks say: a list, an echo, a loop or a fragment."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hybrid_icfa.models.requester import Requester
+from hybrid_icfa.search.moves.base import Order
 from hybrid_icfa.search.moves.fresh import fresh
 from hybrid_icfa.search.policies import Policy
 from hybrid_icfa.search.search import Search
@@ -25,19 +26,17 @@ class Loop:
         ranker, requester = search.ranker, search.requester
         ruling: Ruling = None
         empty_rounds = 0
-        while not (limit := requester.limit_reached()):
-            state = search.state()
-            size = self._round_size(state, requester)
-            # A child tends to repeat its parent's answer, which would count the same vote twice.
-            if ruling == "restart" or state.is_counting_votes or not state.candidates:
-                orders = [fresh(state)] * size
-            else:
-                orders = await self.policy.plan(state, size)
+        while True:
+            state, limit = search.state(), requester.limit_reached()
+            if not (orders := await self._orders(state, requester, limit, is_restart=ruling == "restart")):
+                return limit or "model_error"
             replied = await search.writer.write(state, orders, self.policy)  # steps 1 and 4
             state.panel.require_working(finished=False)
             if len(ranker.pool) == len(state.candidates):
                 empty_rounds += 1
-                is_dead = not replied and (size > 1 or empty_rounds > 1)  # one lost request proves little
+                is_dead = not replied and (
+                    len(orders) > 1 or empty_rounds > 1
+                )  # one lost request proves little
                 if is_dead or empty_rounds == _MOST_EMPTY_ROUNDS:
                     return requester.meter.limit_reached() or "model_error"
                 continue
@@ -49,7 +48,22 @@ class Loop:
             ruling = next(filter(None, (rule(state) for rule in self.stop)), None)
             if ruling and ruling != "restart":
                 return ruling
-        return limit
+
+    async def _orders(
+        self, state: Snapshot, requester: Requester, limit: StopReason | None, *, is_restart: bool
+    ) -> list[Order]:
+        # A child tends to repeat its parent's answer, which would count the same vote twice.
+        has_children = bool(state.candidates) and not (is_restart or state.is_counting_votes)
+        if (
+            has_children
+            and limit in (None, "tokens", "requests")
+            and (free := await self.policy.offer(state))
+        ):
+            return free
+        if limit:
+            return []
+        size = self._round_size(state, requester)
+        return await self.policy.plan(state, size) if has_children else [fresh(state)] * size
 
     def _round_size(self, state: Snapshot, requester: Requester) -> int:
         by_tokens = requester.limits.affordable(requester.meter.tokens_left, judged=bool(state.judges))

@@ -19,6 +19,13 @@ class Policy:
     async def plan(self, state: Snapshot, size: int) -> list[Order]:
         return [fresh(state)] * size
 
+    async def offer(self, state: Snapshot) -> list[Order]:
+        """A round of one text that needs no request, if a move has one."""
+        for move in self.moves:
+            if ready := await move.offer(state):
+                return [Order(move, ready)]
+        return []
+
     def retire(self, move: BaseMove) -> None:
         self.moves = [each for each in self.moves if each.name != move.name]
 
@@ -40,9 +47,6 @@ class InOrder(Policy):
             return [fresh(state)] * size
         parents = focusing.refine(state.candidates.weights, size, state.rng)
         self._study(state, [place for move in self.moves for place in await move.catch_up(state)])
-        for move in self.moves:
-            if ready := await move.offer(state):
-                return [Order(move, ready)]
         orders: list[Order] = []
         for parent in parents:
             orders.append(order := await self._child(state, state.candidates[parent]))

@@ -19,9 +19,10 @@ class Schemas:
         self._was_sent = False
 
     def next(self) -> Mapping[str, Any] | None:
-        for name, schema in self._pool.panel.schemas.items():
-            self._was_sent = not (self._was_sent and self._is_in_doubt(name))
-            return schema if self._was_sent else None
+        for name, check in self._pool.panel.json_checks.items():
+            if check.is_enforced:
+                self._was_sent = not (self._was_sent and self._is_in_doubt(name))
+                return check.schema if self._was_sent else None
         return None
 
     def _is_in_doubt(self, name: str) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 
 from hybrid_icfa import answers
 from hybrid_icfa.errors import InputError, is_listing
-from hybrid_icfa.evaluation.tasks.guards import final_part, is_word_list, likeliest_lines, prose, without_echo
+from hybrid_icfa.evaluation.tasks.guards import final_part, likeliest_lines, prose, without_echo
 from hybrid_icfa.scorers.checks.keywords import keywords
 from hybrid_icfa.scorers.checks.words import folded
+from hybrid_icfa.scorers.readability import is_word_list
 
 Grader = Callable[[str], bool]
 

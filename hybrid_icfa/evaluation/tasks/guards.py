@@ -5,7 +5,6 @@ from difflib import Match, SequenceMatcher
 from typing import NamedTuple
 
 from hybrid_icfa.models.protocol import without_thinking
-from hybrid_icfa.scorers.readability import is_word_list as is_word_list
 
 _WORD = re.compile(r"\w+")
 _LABEL = re.compile(

@@ -8,11 +8,12 @@ from random import Random
 
 from hybrid_icfa.evaluation.problems import Problem
 from hybrid_icfa.evaluation.tasks.checking import on_prose, prose_problem, task_check, verdict
-from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list, prose_excerpt
+from hybrid_icfa.evaluation.tasks.guards import is_echo, prose_excerpt
 from hybrid_icfa.evaluation.tasks.kinds import Generated, Public, render
 from hybrid_icfa.evaluation.tasks.sources import read_json
 from hybrid_icfa.scorers.checks.keywords import keywords
 from hybrid_icfa.scorers.checks.lengths import max_words
+from hybrid_icfa.scorers.readability import is_word_list
 from hybrid_icfa.values import Fault, Score
 
 Words = tuple[str, ...]
@@ -29,7 +30,8 @@ _SCENES = (
 )
 _WORDS_BY_DIFFICULTY = {1: 3, 2: 4, 3: 6, 4: 8, 5: 12}
 _NEXT_SENTENCE = re.compile(
-    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+(["“*(]*[A-Z]|(?<=\w\w\. )(?<!etc\. )[a-z])|\n([^\w\n]*\w)"""
+    r"""(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?]["”*]*\s+(["“*(]*[A-Z]|(?<=\w\w\. )(?<!etc\. )[a-z])"""
+    r"|\n([^\w\n]*\w)"
 )
 _ABOUT_THE_TASK = re.compile(r"\b(?:sentences?|keywords?|(?:the|these|those|following|\d+) words)\b", re.I)
 

@@ -17,7 +17,8 @@ class Check:
         is_slow: It may see a reply that was cut off, but takes too long to see each start of one.
         names_words: Its verdicts may name a word that the text lacks, which makes logprobs worth having.
         timed: It runs a user's pattern or code, which may hang, and so is timed like any scorer.
-        schema: The JSON schema that it holds a text to, for a server to enforce.
+        schema: The JSON schema that it holds a text to.
+        is_enforced: A server is asked to hold whole replies to that schema.
         reads_prose: It is about running text, which ought to be readable too.
         words: Those that it wants a text to use.
         faults_last: A fault inside the start of a text stays, whatever follows.
@@ -32,6 +33,7 @@ class Check:
     names_words: bool = True
     timed: bool = False
     schema: Mapping[str, Any] | None = field(default=None, repr=False, compare=False)
+    is_enforced: bool = True
     reads_prose: bool = False
     words: tuple[str, ...] = ()
     faults_last: bool = True

@@ -68,16 +68,20 @@ class _Fit:
         return Score(best.credit, passed=False, feedback=best.feedback, faults=_faults(best, text))
 
 
-def json_schema(schema: object, requirement: str | None = None) -> JsonCheck:
+def json_schema(schema: object, requirement: str | None = None, *, enforce: bool = True) -> JsonCheck:
     """Passes if the text is, or holds, JSON that fits. `result.parsed` then holds the value.
 
     Args:
         schema: A JSON schema, a `TypeAdapter`, or any type that pydantic can validate, such as a model,
             `list[Model]` or a dataclass.
         requirement: What the model is told. By default it is shown the schema.
+        enforce: Whether to ask the server to hold replies to the schema. It then allows no other text,
+            such as reasoning before the JSON.
     """
     if not isinstance(requirement, str | None):
         raise InputError(f"a requirement must be text, not {requirement!r}")
+    if not isinstance(enforce, bool):
+        raise InputError(f"enforce must be True or False, not {enforce!r}")
     shape: ModelShape | SchemaShape
     if isinstance(schema, Mapping):
         shape = SchemaShape.of(schema)
@@ -100,6 +104,7 @@ def json_schema(schema: object, requirement: str | None = None) -> JsonCheck:
         names_words=False,
         timed=True,
         schema=shape.schema,
+        is_enforced=enforce,
     )
 
 
@@ -139,6 +144,11 @@ def _sources(text: str) -> Iterator[_Source]:
     yield _Source(text.strip(), (indent(text), len(text)))
     yield from (_Source(block.body, block.span) for block in fenced_blocks(text))
     yield from _bracketed(text)
+
+
+def json_spans(text: str) -> list[tuple[int, int]]:
+    """Where an object or a list may stand."""
+    return [source.span for source in islice(_bracketed(text), _MOST_TRIED)]
 
 
 def _bracketed(text: str) -> Iterator[_Source]:

@@ -9,9 +9,9 @@ import numpy as np
 from hybrid_icfa.models import Reply
 from hybrid_icfa.search.moves.base import Continuing, Halting, Proposal, drawn_from
 from hybrid_icfa.search.moves.branches import Branch, Placed, branches_of
-from hybrid_icfa.search.moves.faults import failed_before, missing_words, placed_faults
 from hybrid_icfa.search.moves.hint import complaints
 from hybrid_icfa.search.moves.prefixes import placed_tokens
+from hybrid_icfa.search.parts.faults import failed_before, missing_words, placed_faults
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate, Fault
 
@@ -54,8 +54,8 @@ class Backtrack(Continuing):
             self._known.update(branch.text for branch in found)
         self._tokens.clear()
         if self._open:  # going round a fault brings in no missing word
-            first = state.candidates[max(self._open, key=lambda branch: branch.worth).parent]
-            self.prior = Backtrack.prior / (1 + len(missing_words(first.verdicts))) ** 1.5
+            parent = state.candidates[max(self._open, key=lambda branch: branch.worth).parent]
+            self.prior = Backtrack.prior / (1 + len(missing_words(parent.verdicts))) ** 1.5
         return gains
 
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hybrid_icfa.models.protocol import Token
-from hybrid_icfa.search.moves.faults import failed_before, is_surplus, missing_words
+from hybrid_icfa.search.parts.faults import failed_before, is_surplus, missing_words
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate, Fault
 
@@ -65,7 +65,7 @@ def _other_words(candidate: Candidate, at: int, tokens: Placed) -> Iterator[Bran
 
 
 def _recased(candidate: Candidate, at: int) -> list[Branch]:
-    """A fault at a text's first capital, or first small letter, may be about case. A model seldom changes it."""
+    """A fault at a text's first capital, or its first small letter, may be about case."""
     text = candidate.text
     word = next((each for each in _WORD.finditer(text) if each.start() <= at < each.end()), None)
     recase = str.lower if text[at : at + 1].isupper() else str.upper

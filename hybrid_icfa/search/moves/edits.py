@@ -1,29 +1,29 @@
-"""The patches that need no model: putting in text that a check spells out, and dropping a surplus."""
+"""The patches that need no model: putting in text that a check or the prompt spells out, and trimming."""
 
 import re
 
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.scorers.ensemble import Verdicts
-from hybrid_icfa.search.moves.faults import faults_in, is_surplus, missing_words, placed_faults
-from hybrid_icfa.search.moves.forms import is_allowed
-from hybrid_icfa.search.moves.passages import Passage
-from hybrid_icfa.search.moves.quotes import requoted
-from hybrid_icfa.search.moves.records import ABSENT, Record
+from hybrid_icfa.search.parts.faults import is_surplus, missing_words, placed_faults
+from hybrid_icfa.search.parts.passages import Passage
+from hybrid_icfa.search.parts.quotes import requoted
+from hybrid_icfa.search.parts.records import ABSENT, Record
+from hybrid_icfa.search.parts.subschemas import Subschema
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
 _ENDS_A_SENTENCE = re.compile(r"""[.!?\u3002\uff01\uff1f]["'”’)\]*_]*\Z""")
-REQUOTE = True
 _ENOUGH = 0.75  # of the first reply's length
+_LEAST_KEPT = 0.6  # of the text before the fault, so that a trim leaves more than an opening remark
 
 
 async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
-    """The parent with one more check passed and none lost, as far as the prefix-safe ones can tell."""
-    if any(fault.path for fault in faults_in(parent.verdicts)):
-        record = Record.of(parent)
-        changes = surplus_parts(state, record) if record else {}
-        changes = (requoted(record, state.prompts.task.transcript) if record and REQUOTE else {}) | changes
-        return record.text_with(changes) if record and changes else None
+    """For running text, it passes one more check and loses none, as far as the prefix-safe ones can tell."""
+    if record := Record.of(parent):
+        is_models_own = bool(parent.messages)  # or one guess could lead to the next
+        changes = requoted(record, state.prompts.task.transcript) if is_models_own else {}
+        changes |= surplus_parts(state, record)
+        return record.text_with(changes) if changes else None
     # Only checks that may see half a text may see one that was made out of half a text.
     if parent.cut_off and state.panel.prefix_safe != state.panel.programmatic:
         return None
@@ -38,8 +38,8 @@ async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
 
 def surplus_parts(state: Snapshot, record: Record) -> dict[Path, object]:
     """The changes that drop each faulty part for which the schema has no place."""
-    schemas = state.panel.schemas.values()
-    return {path: ABSENT for path in record.faulty if not all(is_allowed(path, each) for each in schemas)}
+    allowed = Subschema.of(state.panel.schema or {})
+    return {path: ABSENT for path in record.faulty if not allowed.at(path).options}
 
 
 def _with_expected(parent: Candidate, name: str) -> str | None:
@@ -54,7 +54,8 @@ def _with_expected(parent: Candidate, name: str) -> str | None:
 async def _without_surplus(state: Snapshot, parent: Candidate, name: str) -> str | None:
     """The whole parts before the fault, if nothing could follow them or they are as long as a whole reply."""
     at, text = placed_faults({name: parent.verdicts[name]})[0][0], parent.text
-    ends = [end for _, end in Passage.of(parent).spans if end <= at < len(text)]
+    passage = Passage.of(parent, state.panel)
+    ends = [end for _, end in passage.spans if _LEAST_KEPT * at <= end <= at < len(text)] if passage else []
     if name not in state.panel.probes or not ends:
         return None
     kept = text[: ends[-1]]
@@ -69,6 +70,5 @@ async def _without_surplus(state: Snapshot, parent: Candidate, name: str) -> str
 async def _is_better(state: Snapshot, text: str, before: Verdicts, mended: str) -> bool:
     after = await state.panel.probe(text)
     had_to_pass = [name for name in after if name == mended or ((was := before.get(name)) and was.passed)]
-    return all((now := after[name]) and now.passed for name in had_to_pass) and not state.readability.flaw(
-        text
-    )
+    has_passed = all((now := after[name]) and now.passed for name in had_to_pass)
+    return has_passed and not state.readability.flaw(text)

@@ -1,16 +1,16 @@
 """A parent's faulty parts are replaced by parts that were sound in other candidates. It needs no request."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.search.moves.base import BaseMove, Ready
-from hybrid_icfa.search.moves.faults import faults_in
-from hybrid_icfa.search.moves.passages import Passage
-from hybrid_icfa.search.moves.records import ABSENT, Record, dumped, headword, part_at
+from hybrid_icfa.search.parts.faults import placed_faults
+from hybrid_icfa.search.parts.passages import Passage
+from hybrid_icfa.search.parts.records import ABSENT, Record, dumped, headword, part_at
 from hybrid_icfa.search.state import Snapshot
 
 T = TypeVar("T")
@@ -25,35 +25,31 @@ class Merge(BaseMove):
         self._read = 0
         self._records: dict[int, Record] = {}
         self._passages: dict[int, Passage] = {}
-        self._known: set[str] = set()
-        self._has_news = False
-
-    async def catch_up(self, state: Snapshot) -> Collection[int]:
-        for candidate in state.candidates[self._read :]:
-            self._has_news |= candidate.move != self.name
-            self._known.add(candidate.text)
-            # Only where a check says which parts are wrong can the others be taken for sound.
-            faults = [] if candidate.cut_off else faults_in(candidate.verdicts)
-            if any(f.path for f in faults) and (record := Record.of(candidate)):
-                self._records[candidate.id] = record
-                self._known.add(record.text_with({}))
-            elif any(f.at is not None for f in faults) and (passage := Passage.of(candidate)).faults:
-                self._passages[candidate.id] = passage
-        self._read = len(state.candidates)
-        return ()
+        self._known: set[str] = set()  # the records, as this move would spell them
 
     async def offer(self, state: Snapshot) -> Ready | None:
         """Once after each round of replies. It mends the best candidate, which any other would lose to."""
-        if not self._has_news:
+        unread, self._read = state.candidates[self._read :], len(state.candidates)
+        for candidate in unread:
+            if record := Record.of(candidate):
+                self._records[candidate.id] = record
+                self._known.add(record.text_with({}))
+            elif (
+                not candidate.cut_off
+                and placed_faults(candidate.verdicts)
+                and (passage := Passage.of(candidate, state.panel))
+            ):
+                self._passages[candidate.id] = passage
+        if all(candidate.move == self.name for candidate in unread):
             return None
-        self._has_news, best = False, state.candidates.best()
+        best = state.candidates.best()
         if best in self._records:
             text = self._merged_record(state, best)
         elif best in self._passages:
             text = self._merged_passage(state, best)
         else:
             return None
-        if text in self._known or state.readability.flaw(text):
+        if text in self._known or state.has_whole(text) or state.readability.flaw(text):
             return None
         return Ready((), text=text, parent=state.candidates[best])
 
@@ -91,9 +87,7 @@ def _offers(
     rest = path[len(root) :]
     depth = next((size for size, step in enumerate(rest) if isinstance(step, int)), None)
     if depth is None:
-        if (part := part_at(donor.value, (*theirs, *rest))) is not ABSENT and donor.is_sound(
-            (*theirs, *rest)
-        ):
+        if (part := donor.sound_part((*theirs, *rest))) is not ABSENT:
             yield path, part
         return
     item, their_list = (*root, *rest[: depth + 1]), (*theirs, *rest[:depth])

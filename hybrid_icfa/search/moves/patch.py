@@ -7,10 +7,12 @@ from functools import partial
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.search.moves.base import BaseMove, Proposal, Ready
 from hybrid_icfa.search.moves.edits import free_edit, surplus_parts
-from hybrid_icfa.search.moves.faults import faults_in
-from hybrid_icfa.search.moves.forms import Form
-from hybrid_icfa.search.moves.records import Record, dumped
 from hybrid_icfa.search.moves.rewrites import extension, rewrite
+from hybrid_icfa.search.parts.faults import faults_in
+from hybrid_icfa.search.parts.forms import Form
+from hybrid_icfa.search.parts.passages import Passage
+from hybrid_icfa.search.parts.records import Record, dumped
+from hybrid_icfa.search.parts.subschemas import Subschema
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
@@ -35,33 +37,33 @@ class Patch(BaseMove):
         while self._edited < len(state.candidates):
             parent = state.candidates[self._edited]
             self._edited += 1
-            is_requoted = parent.move == self.name and not parent.messages and state.panel.schemas
-            if not is_requoted and (text := await free_edit(state, parent)) and not state.has_whole(text):
+            if (text := await free_edit(state, parent)) and not state.has_whole(text):
                 return Ready((), text=text, parent=parent)
         return None
 
     async def propose(self, state: Snapshot, parent: Candidate) -> Proposal | None:
-        if any(fault.path for fault in faults_in(parent.verdicts)):
-            record = Record.of(parent)
-            return self._of_record(state, parent, record) if record and record.faulty else None
-        if parent.cut_off or state.panel.schemas:
-            return None
-        return rewrite(state, parent) or extension(state, parent)
+        if record := Record.of(parent):
+            return self._of_record(state, parent, record)
+        if not parent.cut_off and (passage := Passage.of(parent, state.panel)):
+            return rewrite(state, parent, passage) or extension(state, parent, passage)
+        return None
 
     def _of_record(self, state: Snapshot, parent: Candidate, record: Record) -> Proposal | None:
-        whole, dropped = next(iter(state.panel.schemas.values()), None), surplus_parts(state, record)
-        if not (wanted := tuple(path for path in record.faulty if path not in dropped)):
-            return None
-        form, keys = Form(record.value, wanted), [key for path in wanted for key in _last_key(path)]
-        faults = [f.message for f in faults_in(parent.verdicts) if f.path and f.path not in dropped]
+        whole, dropped = state.panel.schema, surplus_parts(state, record)
+        wanted = tuple(path for path in record.faulty if path not in dropped)
         self._asked[wanted] += 1
-        if self._asked[wanted] % _TRIES_A_TURN == 0:
-            return None  # the fault may lie in a part that was kept
+        if not wanted or self._asked[wanted] % _TRIES_A_TURN == 0:  # the fault may lie in a part that is kept
+            return None
+        form = Form(record.value, wanted, Subschema.of(whole or {}))
+        keys = [key for path in wanted for key in _last_key(path)]
+        faults = [f.message for f in faults_in(parent.verdicts) if f.path and f.path not in dropped]
         is_bare = self._asked[wanted] % 2 == 0 and whole and keys  # the schema then stands for the form
         return Proposal(
-            state.prompts.patch(dumped(form.outline()), keys, [] if is_bare else faults),
+            state.prompts.patch(
+                dumped(form.outline()), keys, [] if is_bare else faults, nullable=form.allows_null
+            ),
             parent=parent,
-            schema=form.schema(whole) if whole else None,
+            schema=form.schema() if whole is not None else None,
             splice=partial(_filled, record, form, dropped),
         )
 

@@ -5,7 +5,6 @@ A swerve  ends on a word that a check misses and the model nearly wrote, if that
 """
 
 import asyncio
-import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +18,6 @@ _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 _MOST_CUTS = 64
 _MOST_SWERVES = 128
 _TOKENS_A_TURN = 64  # of the event loop, which other searches share
-_RAREST, _USUAL_SURPRISE = 1e-3, 2.0
 _STEM = 3  # letters
 
 
@@ -96,24 +94,6 @@ async def _near_misses(
                 if meant := _word_meant(opening, word):
                     found.append((cut, (reply.text[:place] + text.removesuffix(opening) + meant).lstrip()))
     return found[:_MOST_SWERVES]
-
-
-def strain_of(start: str, reply: Reply, prefill: str) -> float:
-    """How far the model was from writing this start after the prefill: its surprise beyond the usual, in nats."""
-    strain = 0.0
-    for place, token in placed_tokens(reply, len(prefill)):
-        if not (rest := start[place:]):
-            break
-        is_kept = reply.text.startswith(rest[: len(token.text)], place)
-        chances = [
-            p
-            for text, p in token.alternatives
-            if (text == token.text if is_kept else text.strip() and rest.lstrip().startswith(text.lstrip()))
-        ]
-        strain += max(0, -math.log(max([*chances, _RAREST])) - _USUAL_SURPRISE)
-        if not is_kept:
-            break
-    return strain
 
 
 def placed_tokens(reply: Reply, place: int) -> Iterator[tuple[int, Token]]:

@@ -1,7 +1,6 @@
 """The model goes on from a good start of any earlier text, and is told what that start lacks."""
 
 import math
-import re
 from array import array
 from collections import deque
 from collections.abc import Collection
@@ -13,15 +12,13 @@ from hybrid_icfa.models import Reply
 from hybrid_icfa.scorers.ensemble import VerdictTable
 from hybrid_icfa.search.moves.base import Continuing, Proposal, drawn_from
 from hybrid_icfa.search.moves.hint import complaints
-from hybrid_icfa.search.moves.prefixes import Start, good_starts, strain_of
+from hybrid_icfa.search.moves.prefixes import Start, good_starts
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
 # A start is worth its share of the way to a pass, less these. One worth nothing is left alone.
 _LENGTH_COST = 0.6  # for the length of a whole reply, since a long start leaves little room
 _TRY_COST = 0.06
-_STRAIN_COST = 0.0
-_REPEAT_COST = 0.0
 
 _STRIDE = 1 / 3  # of a whole reply; most gains come soon after the start
 _SHORTEST_STRIDE = 16
@@ -36,8 +33,7 @@ class Regrow(Continuing):
         self._unread: deque[tuple[int, Reply, str]] = deque()
         self._characters, self._tokens = array("q"), array("q")  # of each reply from scratch
         self._starts: list[Start] = []
-        self._known: dict[str, float] = {}  # each start's strain
-        self._flaws = array("d")
+        self._known: set[str] = set()
         self._table, self._lengths, self._tries = VerdictTable(), array("q"), array("q")  # of the starts
         self._worth = np.empty(0)
 
@@ -55,12 +51,9 @@ class Regrow(Continuing):
     async def catch_up(self, state: Snapshot) -> Collection[int]:
         """A candidate gained if it held a better start than any before."""
         while state.can_prefill and self._unread:
-            parent, reply, prefill = self._unread.popleft()
-            for start in await good_starts(parent, reply, prefill, state.panel, self._swerve):
+            for start in await good_starts(*self._unread.popleft(), state.panel, self._swerve):
                 if not (start.text in self._known or state.readability.flaw(start.text, is_whole=False)):
-                    strain = self._known.get(prefill, 0) + strain_of(start.text, reply, prefill)
-                    self._known[start.text] = strain
-                    self._flaws.append(_STRAIN_COST * strain + _REPEAT_COST * _repeats(start.text))
+                    self._known.add(start.text)
                     self._starts.append(start)
                     self._table.append(start.verdicts)
                     self._lengths.append(len(start.text))
@@ -69,11 +62,7 @@ class Regrow(Continuing):
             return ()
         scores, lengths = np.nan_to_num(self._table.combine().scores), np.array(self._lengths)
         progress = (scores - scores.min()) / ((max(1, scores.max()) - scores.min()) or 1)
-        self._worth = (
-            progress
-            - _LENGTH_COST * lengths / np.maximum(fmean(self._characters), lengths)
-            - np.array(self._flaws)
-        )
+        self._worth = progress - _LENGTH_COST * lengths / np.maximum(fmean(self._characters), lengths)
         records = np.flatnonzero(np.diff(np.maximum.accumulate(scores), prepend=scores[0]) > 0)
         return [self._starts[place].parent for place in records]
 
@@ -98,9 +87,3 @@ class Regrow(Continuing):
             return None
         first = max(_SHORTEST_STRIDE, _STRIDE * fmean(self._tokens))
         return math.ceil(first * _STRIDE_GROWTH ** self._tries[place])
-
-
-def _repeats(text: str) -> int:
-    """Of words long enough to carry meaning."""
-    stems = [word[:5] for word in re.findall(r"\w{4,}", text.casefold())]
-    return len(stems) - len(set(stems))

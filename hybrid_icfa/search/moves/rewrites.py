@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from hybrid_icfa.search.moves.base import Proposal
-from hybrid_icfa.search.moves.faults import faults_in
-from hybrid_icfa.search.moves.passages import Passage
+from hybrid_icfa.search.parts.faults import faults_in
+from hybrid_icfa.search.parts.passages import Passage
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
@@ -15,9 +15,8 @@ _LEAD_IN = re.compile(r"\A[^\n]*:\s*\n")
 _BULLET = re.compile(r"\A(?:[*+•-]|\d+[.)])[ \t]+")
 
 
-def rewrite(state: Snapshot, parent: Candidate) -> Proposal | None:
+def rewrite(state: Snapshot, parent: Candidate, passage: Passage) -> Proposal | None:
     """With no sound part to keep, a whole new reply is as good."""
-    passage = Passage.of(parent)
     if not 0 < len(passage.faults) < len(passage.spans):
         return None
     texts = passage.parts
@@ -25,11 +24,11 @@ def rewrite(state: Snapshot, parent: Candidate) -> Proposal | None:
     return Proposal(state.prompts.rewrite(parts), parent=parent, splice=partial(_rewritten, passage))
 
 
-def extension(state: Snapshot, parent: Candidate) -> Proposal | None:
-    """For a text that ends too soon, or has several sentences and room for one with the words that it lacks."""
+def extension(state: Snapshot, parent: Candidate, passage: Passage) -> Proposal | None:
+    """For a text that ends too soon, or has several sentences and may take one more for its missing words."""
     faults, text = faults_in(parent.verdicts), parent.text
     lacking = [fault for fault in faults if fault.at is not None and fault.at >= len(text)]
-    if not any(fault.at is not None for fault in faults) and len(Passage.of(parent).spans) > 1:
+    if not any(fault.at is not None for fault in faults) and len(passage.spans) > 1:
         lacking = [fault for fault in faults if fault.missing]
     if not lacking:
         return None

@@ -2,7 +2,8 @@ import pytest
 
 from hybrid_icfa.errors import InputError
 from hybrid_icfa.evaluation.tasks.grading import answer_grader, keyword_grader
-from hybrid_icfa.evaluation.tasks.guards import is_echo, is_word_list
+from hybrid_icfa.evaluation.tasks.guards import is_echo
+from hybrid_icfa.scorers.readability import is_word_list
 
 WORDS = ["dog", "ball", "catch", "throw"]
 PROMPT = "Write a short story about a dog that can catch any ball you throw."

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from hybrid_icfa.scorers.checks.json_paths import Path
-from hybrid_icfa.search.moves.records import Record, leaves
+from hybrid_icfa.search.parts.records import Record, leaves
 
 _WORD = re.compile(r"[$€£]?\w+(?:[-'’.:/@&+]\w+)*%?")
 _MOST_WORDS = 8

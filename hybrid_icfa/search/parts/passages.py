@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import Self
 
 from hybrid_icfa.scorers.checks.lengths import sentence_starts
-from hybrid_icfa.search.moves.faults import placed_faults
+from hybrid_icfa.scorers.panel import Panel
+from hybrid_icfa.search.parts.faults import placed_faults
 from hybrid_icfa.values import Candidate, Fault
 
 # A list's bullet or number stays where it is when its item is replaced.
@@ -25,7 +26,11 @@ class Passage:
     faults: Mapping[int, list[Fault]]
 
     @classmethod
-    def of(cls, candidate: Candidate) -> Self:
+    def of(cls, candidate: Candidate, panel: Panel) -> Self | None:
+        """`None` unless it failed only by checks whose faults may concern one part alone."""
+        failed = [name for name, verdict in candidate.verdicts.items() if verdict and verdict.passed is False]
+        if not (failed and all(map(panel.is_local, failed))) or panel.json_checks:
+            return None
         text, lines = candidate.text, list(_LINE.finditer(candidate.text))
         edges = sorted(
             {line.end() for line in lines} | set(sentence_starts(text)) - {line.start() for line in lines}

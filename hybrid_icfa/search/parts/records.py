@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any, Self
 
 from hybrid_icfa.scorers.checks.json_paths import Path
-from hybrid_icfa.scorers.checks.json_schema import _bracketed
-from hybrid_icfa.search.moves.faults import faults_in
+from hybrid_icfa.scorers.checks.json_schema import json_spans
+from hybrid_icfa.search.parts.faults import faults_in
 from hybrid_icfa.values import Candidate
 
 ABSENT: Any = object()
@@ -27,9 +27,8 @@ class Record:
     @classmethod
     def read(cls, text: str, at: int | None = None) -> Self | None:
         """The object or list that holds this offset, or else the last."""
-        for start, end in sorted(
-            [s.span for s in _bracketed(text)][::-1], key=lambda span: not span[0] <= (at or -1) < span[1]
-        ):
+        holding = [(start, end) for start, end in json_spans(text) if start <= (at or -1) < end]
+        for start, end in holding or reversed(json_spans(text)):
             try:  # a float would round a long number
                 value = json.loads(text[start:end], parse_float=Decimal)
             except (ValueError, RecursionError, ArithmeticError):
@@ -40,9 +39,10 @@ class Record:
 
     @classmethod
     def of(cls, candidate: Candidate) -> Self | None:
-        faults = [fault for fault in faults_in(candidate.verdicts) if fault.path is not None]
+        """`None` unless a check has said which of its parts are wrong."""
+        faults = [fault for fault in faults_in(candidate.verdicts) if fault.path]
         at = next((fault.at for fault in faults if fault.at), None)
-        if candidate.cut_off or not (record := cls.read(candidate.text, at)):
+        if candidate.cut_off or not (faults and (record := cls.read(candidate.text, at))):
             return None
         paths = dict.fromkeys(_reachable(record.value, fault.path or ()) for fault in faults)
         outermost = (p for p in paths if p and not any(p[:size] in paths for size in range(1, len(p))))
@@ -51,6 +51,9 @@ class Record:
     def is_sound(self, path: Path) -> bool:
         """Whether no fault lies in this part, or in one that holds it."""
         return not any(path[: len(other)] == other[: len(path)] for other in self.faulty)
+
+    def sound_part(self, path: Path) -> Any:
+        return part_at(self.value, path) if self.is_sound(path) else ABSENT
 
     def name_of(self, item: Path) -> str | None:
         """What tells this item of a list from the others: its first field, if that is sound."""

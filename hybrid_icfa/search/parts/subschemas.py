@@ -1,0 +1,79 @@
+"""What a JSON schema allows at a path. Where in doubt it allows anything: the check has the last word."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from hybrid_icfa.scorers.checks.json_paths import Path
+from hybrid_icfa.search.parts.records import part_at
+
+Schema = Mapping[str, Any]
+
+_MOST_ALTERNATIVES = 64
+
+
+@dataclass(frozen=True)
+class Subschema:
+    """A part fits if it fits one of `options`, whose references lead into `whole`."""
+
+    whole: Schema
+    options: Sequence[Schema]
+
+    @classmethod
+    def of(cls, whole: Schema) -> Self:
+        return cls(whole, [whole])
+
+    @property
+    def allows_null(self) -> bool:
+        return any("null" in _types(each) or None in each.get("enum", ()) for each in self._alternatives())
+
+    def at(self, path: Path) -> "Subschema":
+        """It has no options if the schema has no place for that part."""
+        if not path:
+            return self
+        members = [_member(each, path[0]) for each in self._alternatives()]
+        allowed = [member if isinstance(member, Mapping) else {} for member in members if member is not False]
+        return Subschema(self.whole, [each for each in allowed if each] or allowed[:1]).at(path[1:])
+
+    def standing_alone(self, schema: Schema) -> Schema:
+        """A schema made of this one's parts, with the definitions that it may refer to."""
+        has_references = '"$ref"' in json.dumps(schema)
+        return {
+            **schema,
+            **{k: self.whole[k] for k in ("$defs", "definitions") if has_references and k in self.whole},
+        }
+
+    def _alternatives(self) -> list[Schema]:
+        found: list[Schema] = []
+        pending = list(self.options)
+        for _ in range(_MOST_ALTERNATIVES):
+            if not pending:
+                return found
+            schema = each if isinstance(each := pending.pop(0), Mapping) else {}
+            listed = [each for keyword in ("anyOf", "oneOf", "allOf") for each in schema.get(keyword, ())]
+            if "properties" in schema or "items" in schema or not (listed or "$ref" in schema):
+                found.append(schema)
+            else:
+                pending += listed or [part_at(self.whole, tuple(schema["$ref"].split("/")[1:]))]
+        return [{}]
+
+
+def any_of(options: Sequence[Schema]) -> Schema:
+    distinct = list({json.dumps(option): option for option in options}.values())
+    return distinct[0] if len(distinct) == 1 else {"anyOf": distinct} if distinct else {}
+
+
+def _types(schema: Schema) -> list[str]:
+    types = schema.get("type", [])
+    return [types] if isinstance(types, str) else types
+
+
+def _member(schema: Schema, step: str | int) -> object:
+    if _types(schema) and ("array" if isinstance(step, int) else "object") not in _types(schema):
+        return False
+    if isinstance(step, int):
+        first = schema.get("prefixItems", ())
+        return first[step] if step < len(first) else schema.get("items", True)
+    others = bool(schema.get("patternProperties")) or schema.get("additionalProperties", True)
+    return schema.get("properties", {}).get(step, others)
