@@ -1,45 +1,85 @@
-"""What each part of `hybrid` is worth on CommonGen-8: the weights, the moves and the self-scores."""
+"""What each new move is worth, and Algorithm 1 against greedy and equal weights, with exact and noisy scores."""
 
+import zlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from random import Random
 
-from evals.claims import methods
-from evals.claims.arms import parser, run_arms
+from evals.claims import extraction, writing
+from evals.claims.arms import Arm, parser, run_arms
 from evals.claims.measures import lead, per_solve, per_solve_ratio, print_table, share, solved
-from hybrid_icfa import scorers
+from hybrid_icfa import Budget, Score, Strategy
 from hybrid_icfa.evaluation import Problem
+from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.search.moves import MOVES
 
-TASK = "commongen-8"
-CANDIDATES, PROBLEMS = 20, 30
-_NO_FLOOR = 1e-3  # under one candidate of any pool
-CHANGES = {
-    "default": {},
-    "beta-0": {"beta_max": 0},
-    "greedy": {"rho": _NO_FLOOR},
-    "fixed-beta-20": {"rho": _NO_FLOOR, "beta_max": 20},
-    **{f"rho-{rho}": {"rho": rho} for rho in (0.5, 0.75)},
-    "no-swerve": {"swerve": None},
-    **{f"only-{move}": {"moves": [move]} for move in reversed(MOVES)},
+BUDGET = Budget(tokens=400)
+NOISE = 0.15  # the standard deviation of a failure's credit; one of eight words is worth 0.125
+WEIGHTS = {"ess": {}, "greedy": {"rho": 1e-3}, "equal": {"beta_max": 0}}
+_NO_PREFILL = ("regrow", "backtrack")
+
+
+def _without(*moves: str) -> list[str]:
+    return [move for move in MOVES if move not in moves]
+
+
+def _writing(task: str, name: str, **changes: object) -> Arm:
+    return replace(
+        writing.arm(task, "hybrid", writing.BEST[task], f"ablation-{name}", **changes), budget=BUDGET
+    )
+
+
+def _extracting(*moves: str) -> Arm:
+    name = f"ablation-no-{'-or-'.join(moves)}" if moves else "hybrid"
+    return extraction.arm("extract", name, Strategy(moves=_without(*moves), max_tokens=extraction.MAX_TOKENS))
+
+
+def _with_noise(adapt: Callable[[Problem], Problem], problem: Problem) -> Problem:
+    question = adapt(problem).question
+    checks = [replace(check, score=partial(_noisy, check)) for check in question.scorers]
+    return replace(problem, question=replace(question, scorers=tuple(checks)))
+
+
+def _noisy(check: Check, text: str) -> Score:
+    """Whether it passed stays true, and a text always gets the same score."""
+    score, noise = check(text), Random(zlib.crc32(text.encode())).gauss(0, NOISE)
+    return score if score.passed else replace(score, value=min(max(score.value + noise, 0), 0.99))
+
+
+_EXACT = [_writing("commongen-8", name, **changes) for name, changes in WEIGHTS.items()]
+# The first arm of each is the one to compare with.
+GROUPS = {
+    "commongen-8": [
+        *_EXACT,
+        _writing("commongen-8", "no-backtrack", moves=_without("backtrack")),
+        _writing("commongen-8", "no-logprobs", swerve=None),
+    ],
+    "commongen-8, with noisy scores": [
+        replace(arm, name=f"{arm.name}-noisy", adapt=partial(_with_noise, arm.adapt)) for arm in _EXACT
+    ],
+    "taboo": [
+        *(_writing("taboo", name, **changes) for name, changes in WEIGHTS.items()),
+        _writing("taboo", "no-backtrack", moves=_without("backtrack")),
+        _writing("taboo", "no-patch", moves=_without("patch")),
+    ],
+    "taboo, with no prefill": [
+        _writing("taboo", "-".join(["no-prefill", *more]), moves=_without(*_NO_PREFILL, *more))
+        for more in ((), ("patch",), ("merge",))
+    ],
+    "extract": [_extracting(*moves) for moves in ((), ("patch",), ("merge",), ("patch", "merge"))],
 }
-
-
-def with_self_scores(problem: Problem) -> Problem:
-    question = ARMS[0].adapt(problem).question
-    return replace(problem, question=replace(question, scorers=(*question.scorers, scorers.self_score())))
-
-
-ARMS = [
-    replace(methods.tuned(TASK, "hybrid", f"hybrid-{name}", CANDIDATES, **changes), problems=PROBLEMS)
-    for name, changes in CHANGES.items()
-]
-ARMS.append(replace(ARMS[0], name="hybrid-self-scores", adapt=with_self_scores))
+ARMS = [arm for group in GROUPS.values() for arm in group]
 
 if __name__ == "__main__":
     results = run_arms(ARMS, parser(__doc__).parse_args())
-    default, rows = results[ARMS[0].key], []
-    for (_, name), attempts in results.items():
-        against = lead(solved(attempts), solved(default)), per_solve_ratio(attempts, default)
-        own = name.removeprefix("hybrid-"), share(solved(attempts)), per_solve(attempts)
-        rows.append([*own, *(("", "") if attempts is default else against)])
-    headings = ["Change", "Solved", "Cost per solve", "Solved, less the default", "Cost per solve, over it"]
-    print_table(f"{TASK}, {len(default)} problems, {CANDIDATES} candidates", headings, rows)
+    for title, group in GROUPS.items():
+        first, *others = graded = [
+            writing.fluent(results[arm.key]) if arm.raters else results[arm.key] for arm in group
+        ]
+        against = [("", ""), *((lead(solved(a), solved(first)), per_solve_ratio(a, first)) for a in others)]
+        rows = [
+            [arm.name.removeprefix("ablation-"), share(solved(attempts)), per_solve(attempts), *compared]
+            for arm, attempts, compared in zip(group, graded, against, strict=True)
+        ]
+        print_table(title, ["Arm", "Solved", "Cost per solve", "Difference", "Cost ratio"], rows)

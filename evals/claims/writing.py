@@ -30,6 +30,8 @@ WORDINGS = {
         "and what it is for. Do not use these words: {words}.",
     },
 }
+BEST = {"commongen-8": "short", "taboo": "base"}
+REPORTED = {"commongen-8": ("short", "plain", "base"), "taboo": ("base",)}
 BASELINES = {
     "commongen-8": ("best_of_n", "retry", "append", "logit_bias"),
     "taboo": ("best_of_n", "retry", "cut_best_of_n", "logit_bias"),

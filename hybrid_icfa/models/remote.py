@@ -45,7 +45,7 @@ _OUR_FIELDS = {
 }
 _MISSED = {
     "temperature": "The server refused the temperature, and used its own.",
-    "prefill": "The server cannot continue a reply, so it was asked for whole ones.",
+    "prefill": "The server cannot continue a reply, so regrow and backtrack were used no more.",
 }
 
 

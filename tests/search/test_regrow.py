@@ -96,8 +96,9 @@ def test_a_swerve_puts_in_a_whole_phrase():
         (scorers.prefix_safe(lambda text: False), {}, [True, False]),
         (PETS, {"output": "select"}, [False, False]),
         (lambda text: PETS(text), {}, [False, False]),
-        (scorers.forbidden(["dog"]), {}, [False, False]),
-        (scorers.max_words(1), {}, [False, False]),
+        (scorers.forbidden(["dog"]), {}, [True, False]),
+        (scorers.forbidden(["dog"]), {"swerve": None}, [False, False]),
+        (scorers.max_words(1), {"moves": ["regrow"]}, [False, False]),
         (scorers.json_schema({"type": "object"}), {}, [False, False]),
     ],
 )
