@@ -47,8 +47,8 @@ class Fault:
         at: The offset in the text where it first goes wrong.
         path: The JSON keys and indices that lead to the wrong value.
         missing: Words that the text lacks.
-        expected: The very text that belongs at `at`, such as a required heading. If it ends in a space or
-            a line break, it opens something that has yet to be written.
+        expected: The very text to put in at `at`, such as a required heading. If it ends in a space or a
+            line break, it opens something that has yet to be written.
     """
 
     message: str

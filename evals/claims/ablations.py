@@ -1,4 +1,4 @@
-"""What each new move is worth, and Algorithm 1 against greedy and equal weights, with exact and noisy scores."""
+"""What each new move is worth, and Algorithm 1 against other weights, with exact and noisy scores."""
 
 import zlib
 from collections.abc import Callable

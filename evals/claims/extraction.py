@@ -23,32 +23,23 @@ from evals.claims.measures import (
 from hybrid_icfa import Budget, Strategy
 from hybrid_icfa.evaluation.plan import OwnStrategy
 
-PROBLEMS, REQUESTS, MAX_TOKENS = 100, 6, 250
-TASKS = ("extract", "snips")
-_GREEDY = {"temperature": 0, "max_tokens": MAX_TOKENS, "cost_cap": math.inf, "requests": REQUESTS}
+PROBLEMS = {"extract": 100, "snips": 60}
+REQUESTS, MAX_TOKENS = 6, 250
 # As ours: the likeliest reply first, and then samples. A conversation starts anew before it grows long.
-_SAMPLED = _GREEDY | {"temperature": 0.8, "greedy_first": True, "retries": 1}
+_PEER = {"cost_cap": math.inf, "requests": REQUESTS, "greedy_first": True, "retries": 1}
 
 
 def arm(task: str, name: str, strategy: Strategy | OwnStrategy) -> Arm:
-    return Arm(task, name, strategy, Budget(requests=REQUESTS), PROBLEMS, keeps_text=task == "extract")
+    return Arm(task, name, strategy, Budget(requests=REQUESTS), PROBLEMS[task], keeps_text=task == "extract")
 
 
-def arms_of(task: str) -> list[Arm]:
-    names = ("direct", "best_of_n", "retry", "hybrid")
-    *ours, hybrid = (arm(task, name, Strategy(name, max_tokens=MAX_TOKENS)) for name in names)
-    peers = {
-        "instructor-greedy": rivals.instructor(**_GREEDY),
-        "instructor-sampled": rivals.instructor(**_SAMPLED),
-        "pydantic-ai-greedy": rivals.pydantic_ai(**_GREEDY),
-        "pydantic-ai-sampled": rivals.pydantic_ai(**_SAMPLED),
-    }
-    # The greedy peers cost the most to run, and did worse on `extract`.
-    kept = {name: peer for name, peer in peers.items() if task == "extract" or name.endswith("sampled")}
-    return [*ours, *(arm(task, *each) for each in kept.items()), hybrid]
-
-
-ARMS = [each for task in TASKS for each in arms_of(task)]
+METHODS = {
+    **{name: Strategy(name, max_tokens=MAX_TOKENS) for name in ("direct", "best_of_n", "retry")},
+    "instructor-sampled": rivals.instructor(0.8, MAX_TOKENS, **_PEER),
+    "pydantic-ai-sampled": rivals.pydantic_ai(0.8, MAX_TOKENS, **_PEER),
+    "hybrid": Strategy(max_tokens=MAX_TOKENS),
+}
+ARMS = [arm(task, *method) for task in PROBLEMS for method in METHODS.items()]
 
 
 def _row(name: str, attempts: Attempts, ours: Attempts) -> list[str]:
@@ -75,7 +66,7 @@ if __name__ == "__main__":
         "hybrid's lead",
         "Cost ratio",
     ]
-    for task in TASKS:
+    for task in PROBLEMS:
         ours = results[task, "hybrid"]
         rows = [_row(name, attempts, ours) for (its, name), attempts in results.items() if its == task]
         print_table(f"{task}, {len(ours)} problems", headings, rows)

@@ -15,6 +15,7 @@ from hybrid_icfa.models.replies import guess_tokens
 from hybrid_icfa.values import Budget, StopReason, Usage
 
 _LONGEST_WAIT = 120.0
+_MOST_FORGIVEN = 3
 _ONE_REQUEST = Usage(requests=1)
 
 
@@ -65,6 +66,7 @@ class Meter:
                     return await self._attempt(model, self._hedged(model, request), tokens_needed)
                 except RetryableError as error:
                     failures.append(error)
+                    self._forgive_if_fatal(request, error, len(failures))
                     faults = sum(not isinstance(each, DialectChanged) for each in failures)
                     if faults > model.max_retries or not self._can_wait(pause := _wait(error, len(failures))):
                         raise
@@ -90,6 +92,17 @@ class Meter:
         for asked, refused, cause in self._too_long:
             if asked is model and replace(refused, seed=request.seed) == request:
                 raise cause
+
+    def _forgive_if_fatal(self, request: Request, error: RetryableError, attempts: int) -> None:
+        """The search chose to send a schema, so its refusal must not leave the caller with no answer."""
+        is_ours = isinstance(error, DialectChanged) and request.schema and not request.judging
+        if (
+            is_ours
+            and self.requests_left < 1
+            and not self.usage.completion_tokens
+            and attempts <= _MOST_FORGIVEN
+        ):
+            self.usage = self.usage.model_copy(update={"requests": self.usage.requests - 1})
 
     def _can_wait(self, seconds: float) -> bool:
         return seconds <= min(self.seconds_left, _LONGEST_WAIT)

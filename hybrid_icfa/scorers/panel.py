@@ -119,7 +119,11 @@ class Panel:
     def is_local(self, name: str) -> bool:
         """Whether its faults may concern a sentence alone. A wrong step of a plan spoils the next."""
         scorer = self.functions.get(name)
-        return not isinstance(scorer, Check) or scorer.reads_prose or isinstance(scorer, Declared)
+        return not isinstance(scorer, Check) or scorer.reads_prose or self.is_declared(name)
+
+    def is_declared(self, name: str) -> bool:
+        """Whether it is a user's own function, which `prefix_safe` has wrapped."""
+        return isinstance(self.functions.get(name), Declared)
 
     @property
     def names(self) -> list[str]:

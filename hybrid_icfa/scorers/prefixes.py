@@ -23,8 +23,9 @@ class Declared(Check):
 def prefix_safe(function: F) -> F:
     """Declares a scorer pure and cheap, so that it may see unfinished text, and see a text again.
 
-    `regrow` calls it on up to 200 starts of each reply, and ignores its errors there. Any other scorer of
-    yours sees only whole candidates, once each.
+    The moves call it on many starts of each reply, some with other words at their end, and ignore its errors
+    there. A stream may be cut at a fault that it finds. Any other scorer of yours sees only whole candidates,
+    once each.
     """
     if isinstance(function, Check):
         return cast(F, replace(function, prefix_safe=True))

@@ -8,8 +8,9 @@ from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.checks.words import folded, keyword_pattern
 from hybrid_icfa.values import Fault
 
-_WORD = re.compile(r"\w+(?:['’]\w+)*")
-_DATA_OR_CODE = re.compile(r'\A\s*(?:\{\s*"|\[\s*[\[{"\d])|```')
+_HAN_OR_KANA = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
+_WORD = re.compile(rf"[{_HAN_OR_KANA}]|[^\W{_HAN_OR_KANA}]+(?:['’]\w+)*")
+_DATA_OR_CODE = re.compile(r'\A\s*(?:\{\s*"|\[\s*[\[{"])|```|^\s*\|', re.MULTILINE)
 
 _LONGEST_NATURAL_LIST = 3
 _MARK = "\0"
@@ -18,6 +19,8 @@ _BETWEEN_ITEMS = re.compile(
 )
 _QUOTED = re.compile(r"""["“'‘`]\0[,.]?["”'’`]""")  # noqa: RUF001
 
+# The share of a text that its required words make up: where some stand in a row, and anyhow.
+_DENSE_LIST, _TOO_DENSE = 1 / 3, 0.7
 _ECHO_WORDS = 4
 _PHRASE, _PASSAGE = 3, 8  # in words
 _MOST_REPEATED = 0.3  # of the text so far, which leaves room for a refrain
@@ -32,23 +35,46 @@ class Readability:
         self.applies = any(c.reads_prose for c in checks) and all(c.schema is None for c in checks)
         self._words = [word for check in checks for word in check.words]
         asked = _words(prompt) if self.applies else []
+        self._may_list = len(self._words) > 2 and "list" not in asked
+        self._trimmed: list[str] = []
         self._prompt_size, self._prompt_ends = len(asked), (asked[:_ECHO_WORDS], asked[-_ECHO_WORDS:])
         demands = (_words(check.requirement)[:_ECHO_WORDS] for check in checks)
         self._demands = [" ".join(words) for words in demands if len(words) == _ECHO_WORDS]
 
+    def reads(self, text: str) -> bool:
+        return self.applies and not _DATA_OR_CODE.search(text)
+
+    def note_trimmed(self, text: str) -> None:
+        """Its point may have come at the end, so a reply that fits by itself is better."""
+        self._trimmed.append(text)
+
     def flaw(self, text: str, *, is_whole: bool = True) -> Fault | None:
         """Its message completes "The text ..."."""
-        if not self.applies or _DATA_OR_CODE.search(text):
+        if not self.reads(text):
             return None
         if (at := repeat_start(text)) is not None:
             return Fault("repeats itself", at=at)
-        # A few keywords may well be a whole sentence, as in "Dogs chase cats."
-        may_list = len(self._words) > _LONGEST_NATURAL_LIST or (len(self._words) > 2 and "," in text)
-        if may_list and is_word_list(text if is_whole else f"{text} …so far", self._words):
+        if self._may_list and self._is_list(text, is_whole):
             return Fault("only lists the required words")
         if self._is_echo(_words(text)):
             return Fault("echoes its instructions")
-        return Fault("breaks off in mid-sentence") if is_whole and _LOOSE_END.search(text) else None
+        if is_whole and self._words and _LOOSE_END.search(text):  # as a model does once it has used them all
+            return Fault("breaks off in mid-sentence")
+        is_trimmed = is_whole and any(each in text for each in self._trimmed)
+        return Fault("was cut short to fit a limit") if is_trimmed else None
+
+    def _is_list(self, text: str, is_whole: bool) -> bool:
+        if len(self._words) <= _LONGEST_NATURAL_LIST:  # they may well be a sentence, as in "Dogs chase cats."
+            return is_whole and text.count(",") > 1 and is_word_list(text, self._words)
+        marked = _marked(text, self._words)
+        uses, joints = (
+            marked.count(_MARK),
+            [" ".join(_WORD.findall(gap)) for gap in marked.split(_MARK)[1:-1]],
+        )
+        share = uses / (uses + len(_WORD.findall(marked)) or 1)
+        if uses <= _LONGEST_NATURAL_LIST or (share < _DENSE_LIST and is_whole):
+            return False
+        return share >= _TOO_DENSE or len(set(joints)) == 1 or is_word_list(text, self._words)
 
     def _is_echo(self, said: Sequence[str]) -> bool:
         """An edit of a quoted text copies much of the prompt, but not both of its ends."""
@@ -60,9 +86,7 @@ class Readability:
 
 def is_word_list(text: str, words: Iterable[str]) -> bool:
     """Whether the words are only named: with nothing else, four or more in a row, or each in quotes."""
-    marked = folded(text).replace(_MARK, " ")
-    for word in sorted(words, key=len, reverse=True):
-        marked = keyword_pattern(word).sub(_MARK, marked)
+    marked = _marked(text, words)
     others = {word for word in re.findall(r"\w+", marked) if not word.isdigit()}
     bare = _MARK in marked and others <= {"and", "or"}
     joins = groupby(bool(_BETWEEN_ITEMS.fullmatch(gap)) for gap in marked.split(_MARK)[1:-1])
@@ -84,9 +108,20 @@ def repeat_start(text: str) -> int | None:
             run, period = (_PHRASE, end - latest[phrase]) if phrase in latest else (0, 0)
         latest[phrase] = end
         repeated += 0 if run < _PASSAGE else _PASSAGE if run == _PASSAGE else 1
-        if run and (run >= period or (run >= _PASSAGE and repeated > _MOST_REPEATED * end)):
-            return found[end - run].start()
+        if not (run and any(map(str.isalpha, phrase))):  # numbers repeat with good reason
+            continue
+        start = found[end - run].start()
+        is_refrain = text[start - 1] == "\n" and run < 2 * period  # a line may come twice
+        if (run >= period and not is_refrain) or (run >= _PASSAGE and repeated > _MOST_REPEATED * end):
+            return start
     return None
+
+
+def _marked(text: str, words: Iterable[str]) -> str:
+    marked = folded(text).replace(_MARK, " ")
+    for word in sorted(words, key=len, reverse=True):
+        marked = keyword_pattern(word).sub(_MARK, marked)
+    return marked
 
 
 def _words(text: str) -> list[str]:

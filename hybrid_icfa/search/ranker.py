@@ -119,7 +119,7 @@ class Ranker:
         if chosen.cut_off:
             yield "The chosen text was cut off; allow more tokens."
         if chosen.passed and (flaw := pool.readability.flaw(chosen.text)):
-            yield f"The chosen text passes the checks, but {flaw.message}. No readable text passed."
+            yield f"The chosen text passes the checks, but {flaw.message}. No better text passed."
         if self.is_vote and chosen.answer is None:
             cause = f" ({pool.answer_error})" if pool.answer_error else ""
             yield f"There was no answer to vote on{cause}, so the best text was chosen."

@@ -18,7 +18,8 @@ class Schemas:
         self._pool = pool
         self._was_sent = False
 
-    def next(self) -> Mapping[str, Any] | None:
+    def take_turn(self) -> Mapping[str, Any] | None:
+        """The schema for the next request of a whole reply."""
         for name, check in self._pool.panel.json_checks.items():
             if check.is_enforced:
                 self._was_sent = not (self._was_sent and self._is_in_doubt(name))

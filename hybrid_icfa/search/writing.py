@@ -85,7 +85,7 @@ class Writer:
             return Reply(proposal.text, Usage())
         messages = cast(Sequence[Message], proposal.messages)  # a user's prompt has been read by now
         is_whole = not (proposal.prefill or proposal.splice)  # a grammar would begin anew after a prefill
-        schema = proposal.schema or (self._schemas.next() if is_whole and self._schemas else None)
+        schema = proposal.schema or (self._schemas.take_turn() if is_whole and self._schemas else None)
         send = partial(self.ask, messages, model=proposal.model, schema=schema)
         # Data has one right value, so the likeliest reply is the best first try.
         if self._may_be_greedy and schema and self._requester.attempts == 1:

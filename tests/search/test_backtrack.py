@@ -83,6 +83,15 @@ def test_a_stream_is_not_cut_inside_a_word_or_for_what_it_still_lacks():
     assert search(model, *checks).text == "I saw a pet eat a cattle cake in the end."
 
 
+def test_a_sentence_that_a_users_scorer_blames_as_a_whole_may_finish():
+    def cited(text):
+        uncited = re.search(r"(?:^|(?<=\. ))[^.\[]+(?:\.|$)", text)
+        return Score(0, False, faults=[Fault("Cite it.", at=uncited.start())]) if uncited else True
+
+    model = Streaming("It rains [1]. It is wet.", {"It rains [1": "]. The road is wet [2]."})
+    assert search(model, scorers.prefix_safe(cited)).text == "It rains [1]. The road is wet [2]."
+
+
 def test_a_stream_that_loops_is_cut():
     model = Streaming("I saw a cat.", {"I saw a pet": " go round and" * 50}, {" cat": [(" pet", 0.2)]})
     assert search(model, candidates=2).usage.completion_tokens < 15

@@ -2,14 +2,16 @@
 
 import asyncio
 import json
+from random import Random
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pytest
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from support import URL, completion, refusal
 
 from evals.claims import scaling
-from hybrid_icfa import Budget, Fault, InputError, Reply, Score, Strategy, Usage, focus, scorers
+from hybrid_icfa import Budget, Fault, InputError, OpenAIModel, Reply, Score, Strategy, Usage, focus, scorers
 from hybrid_icfa.scorers.ifeval import instruction
 
 
@@ -106,6 +108,41 @@ def test_a_key_that_has_no_place_is_dropped_without_a_request():
     assert (result.passed, json.loads(result.text)) == (True, order())
 
 
+def test_a_misnamed_key_is_not_dropped_until_its_data_is_safe():
+    class Patient(BaseModel, extra="forbid"):
+        allergies: list[str] = []
+
+    model = Scripted({"allergy": ["nuts"]}, "Sorry.", {"allergies": ["nuts"]})
+    assert search(model, scorers.json_schema(Patient), requests=3).parsed.allergies == ["nuts"]
+
+
+@pytest.mark.parametrize(("reply", "mended"), [([2], [1, 2, 3]), ([9, 2, 9], [1, 2, 3]), ([1, 3], None)])
+def test_an_item_is_placed_only_where_the_reply_shows_which_it_is(reply, mended):
+    assert search(Scripted([1, "x", 3], reply), scorers.json_schema(list[int])).parsed == mended
+
+
+def test_a_reference_to_the_root_still_leads_to_the_whole_schema():
+    kids = {"type": "array", "items": {"$ref": "#"}}
+    schema = {
+        "type": "object",
+        "properties": {"name": {"type": "string"}, "kids": kids},
+        "required": ["kids"],
+    }
+    reply = {"kids": [{"name": "b", "kids": []}]}
+    model = Scripted({"name": "a"}, reply)
+    assert search(model, scorers.json_schema(schema)).passed
+    assert scorers.json_schema(model.requests[1].schema)(json.dumps(reply)).passed
+
+
+def test_a_label_is_never_mended_into_its_opposite():
+    class Ruling(BaseModel):
+        claim: str
+        verdict: Literal["correct", "wrong"]
+
+    model = Scripted({"claim": "2+2=5", "verdict": "correctly"})
+    assert not search(model, scorers.json_schema(Ruling), prompt="Is 2+2=5 correct or wrong?").passed
+
+
 def test_null_is_offered_where_it_would_do_but_never_imposed():
     class Slots(BaseModel):
         year: int | None = Field(ge=1900)
@@ -145,6 +182,7 @@ def quoting(source):
         ("Ann is on 555-0197", "315-0197", "555-0197"),
         ("Ann sent HB-6607 and XB-6607", "6607", None),
         ("Ann sent HB-6607", "1234", None),
+        ("Ann is satisfied", "dissatisfied", None),
     ],
 )
 def test_a_miscopied_quotation_is_mended_where_one_passage_is_like_it(source, written, mended):
@@ -165,6 +203,64 @@ def test_faulty_sentences_and_items_are_rewritten_in_place(draft, reply, patched
     model = Scripted(draft, reply)
     assert search(model, NO_CATS).text == patched
     assert not any(kept in model.asked(1) for kept in ("I sat", "a hen", "Rest"))
+
+
+@pytest.mark.parametrize(
+    ("draft", "reply", "patched"),
+    [
+        (
+            "1. A hen.\n2. A cat.\n3. An owl.",
+            "1. One hen.\n2. A dog.\n3. One owl.",
+            "1. A hen.\n2. A dog.\n3. An owl.",
+        ),
+        ("I sat. A cat came.", 'Sure! Here it is: "A dog came."\n\nAnything else?', "I sat. A cat came."),
+        ("x = 1\ncat = 2\ny = 3", "```python\ndog = 2\n```", "x = 1\ndog = 2\ny = 3"),
+        ("鱼会游。cat很好。鸟会飞。", "鱼会游。狗很好。鸟会飞。", "鱼会游。狗很好。鸟会飞。"),
+    ],
+)
+def test_a_reply_with_more_than_the_parts_is_not_spliced_in_whole(draft, reply, patched):
+    assert search(Scripted(draft, reply), NO_CATS).candidates[1].text == patched
+
+
+def test_a_trimmed_text_is_only_a_last_resort():
+    long, limit = "Let me work this out in steps. The answer is 391.", scorers.max_words(8)
+    assert search(Scripted(long, "It is 391."), limit, moves=["patch", "fresh"]).text == "It is 391."
+    assert "was cut short to fit" in search(Scripted(long), limit, requests=1).warnings[-1]
+    assert not search(Scripted(f"```\n{long}\n{long}\n```"), scorers.length(at_most=2, unit="lines")).passed
+
+
+@pytest.mark.parametrize("declare", [scorers.prefix_safe, lambda scorer: scorer])
+def test_an_insertion_that_mends_nothing_is_not_repeated(declare):
+    def city(text):
+        return Score(0, False, faults=[Fault("Wrong city.", at=text.find("Sydney"), expected="Canberra")])
+
+    assert len(search(Scripted("It is Sydney."), declare(city), requests=1).candidates) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_reply_breaks_a_move(seed):
+    random = Random(seed)
+
+    def junk(depth=0):
+        keys, size = ["buyer", "items", "name", "age", "count", ""], random.randrange(4)
+        if depth > 2 or random.random() < 0.3:
+            return random.choice([None, True, -1, 2, 1.5, "", "bolt", "\ud83d", "A cat. * b\n- c"])
+        nested = {random.choice(keys): junk(depth + 1) for _ in range(size)}
+        return nested if random.random() < 0.6 else list(nested.values())
+
+    for check in (ORDER, scorers.json_schema(list[Item] | dict[str, Buyer | None]), NO_CATS):
+        model = Scripted(*(random.choice([junk(), junk(), order(-1, 0, 0, 0)]) or "cat" for _ in range(30)))
+        assert search(model, check, moves=Strategy().moves, requests=30).usage.requests <= 30
+
+
+def test_a_refused_schema_does_not_cost_the_only_request(chat):
+    chat.side_effect = lambda request: (
+        refusal(400, "response_format is not supported")
+        if b"response_format" in request.content
+        else completion(json.dumps(order()))
+    )
+    result = search(OpenAIModel("m", base_url=URL), requests=1)
+    assert (result.passed, result.usage.requests) == (True, 1)
 
 
 def test_a_wrong_step_of_a_sum_is_not_patched_alone():

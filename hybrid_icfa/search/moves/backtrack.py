@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 
 from hybrid_icfa.models import Reply
+from hybrid_icfa.scorers.checks.lengths import sentence_starts
 from hybrid_icfa.search.moves.base import Continuing, Halting, Proposal, drawn_from
 from hybrid_icfa.search.moves.branches import Branch, Placed, branches_of
 from hybrid_icfa.search.moves.hint import complaints
 from hybrid_icfa.search.moves.prefixes import placed_tokens
-from hybrid_icfa.search.parts.faults import failed_before, missing_words, placed_faults
+from hybrid_icfa.search.parts.faults import missing_words, placed_faults
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate, Fault
 
@@ -89,5 +90,11 @@ async def _is_doomed(state: Snapshot, begin: int, text: str) -> bool:
         return False
     if (flaw := state.readability.flaw(start, is_whole=False)) and flaw.at is not None:
         return True
-    failed = failed_before(len(start), await state.panel.probe(start), since=begin - 1)
-    return bool(failed & state.panel.locates_early)
+    verdicts = await state.panel.probe(start)
+    opening = max(sentence_starts(start), default=0)
+    return any(
+        # A user's scorer may blame a sentence as a whole for what it does not hold yet.
+        begin - 1 <= at < len(start) and not (at == opening and state.panel.is_declared(name))
+        for name in state.panel.locates_early
+        for at, _ in placed_faults({name: verdicts.get(name)})
+    )

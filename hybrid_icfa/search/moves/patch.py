@@ -6,12 +6,12 @@ from functools import partial
 
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.search.moves.base import BaseMove, Proposal, Ready
-from hybrid_icfa.search.moves.edits import free_edit, surplus_parts
+from hybrid_icfa.search.moves.edits import absent_siblings, free_edit, surplus_parts
 from hybrid_icfa.search.moves.rewrites import extension, rewrite
 from hybrid_icfa.search.parts.faults import faults_in
 from hybrid_icfa.search.parts.forms import Form
 from hybrid_icfa.search.parts.passages import Passage
-from hybrid_icfa.search.parts.records import Record, dumped
+from hybrid_icfa.search.parts.records import ABSENT, Record, dumped
 from hybrid_icfa.search.parts.subschemas import Subschema
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
@@ -49,14 +49,16 @@ class Patch(BaseMove):
         return None
 
     def _of_record(self, state: Snapshot, parent: Candidate, record: Record) -> Proposal | None:
-        whole, dropped = state.panel.schema, surplus_parts(state, record)
-        wanted = tuple(path for path in record.faulty if path not in dropped)
+        whole, allowed = state.panel.schema, Subschema.of(state.panel.schema or {})
+        surplus = surplus_parts(record, allowed)
+        faulty = [path for path in record.faulty if path not in surplus]
+        wanted = tuple(dict.fromkeys([*faulty, *absent_siblings(record, surplus, allowed)]))
         self._asked[wanted] += 1
         if not wanted or self._asked[wanted] % _TRIES_A_TURN == 0:  # the fault may lie in a part that is kept
             return None
-        form = Form(record.value, wanted, Subschema.of(whole or {}))
+        form = Form(record.value, wanted, allowed)
         keys = [key for path in wanted for key in _last_key(path)]
-        faults = [f.message for f in faults_in(parent.verdicts) if f.path and f.path not in dropped]
+        faults = [f.message for f in faults_in(parent.verdicts) if f.path]
         is_bare = self._asked[wanted] % 2 == 0 and whole and keys  # the schema then stands for the form
         return Proposal(
             state.prompts.patch(
@@ -64,7 +66,7 @@ class Patch(BaseMove):
             ),
             parent=parent,
             schema=form.schema() if whole is not None else None,
-            splice=partial(_filled, record, form, dropped),
+            splice=partial(_filled, record, form, surplus),
         )
 
 
@@ -72,6 +74,8 @@ def _last_key(path: Path) -> list[str]:
     return [step for step in path if isinstance(step, str)][-1:]
 
 
-def _filled(record: Record, form: Form, dropped: dict[Path, object], reply: str) -> str:
+def _filled(record: Record, form: Form, surplus: list[Path], reply: str) -> str:
     given = Record.read(reply)
-    return record.text_with(dropped | (form.read(given.value) if given else {}))
+    changes = form.read(given.value) if given else {}
+    is_complete = len(changes) == len(form.paths)
+    return record.text_with(changes | dict.fromkeys(surplus if is_complete else (), ABSENT))

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from hybrid_icfa.scorers.checks.fences import fenced_blocks
 from hybrid_icfa.search.moves.base import Proposal
 from hybrid_icfa.search.parts.faults import faults_in
-from hybrid_icfa.search.parts.passages import Passage
+from hybrid_icfa.search.parts.passages import Passage, part_spans
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate
 
-_NUMBERED = re.compile(r"^[ \t]*(\d+)[.):][ \t]+(.*\S)", re.MULTILINE)
+_NUMBERED = re.compile(r"^[ \t]*\d+[.):][ \t]+(.*\S)", re.MULTILINE)
 _LEAD_IN = re.compile(r"\A[^\n]*:\s*\n")
-_BULLET = re.compile(r"\A(?:[*+•-]|\d+[.)])[ \t]+")
 
 
 def rewrite(state: Snapshot, parent: Candidate, passage: Passage) -> Proposal | None:
@@ -38,16 +38,21 @@ def extension(state: Snapshot, parent: Candidate, passage: Passage) -> Proposal 
 
 
 def _rewritten(passage: Passage, reply: str) -> str:
-    wanted, texts = list(passage.faults), passage.parts
-    kept = [text for index, text in enumerate(texts) if index not in passage.faults]
-    if len(wanted) == 1:
-        given = {1: _BULLET.sub("", _only_new(reply, kept))}
-    else:
-        given = {int(number): text for number, text in _NUMBERED.findall(reply)}
-        if not given and len(lines := _only_new(reply, kept).splitlines()) == len(wanted):
-            given = dict(enumerate(lines, 1))
-    changes = {index: given[number] for number, index in enumerate(wanted, 1) if given.get(number)}
-    return passage.text_with({index: _unquoted(new, texts[index]) for index, new in changes.items()})
+    """A reply that holds neither the parts asked for nor all of them changes nothing."""
+    wanted, old = list(passage.faults), passage.parts
+    kept = {part for index, part in enumerate(old) if index not in wanted}
+    body = next((block.body for block in fenced_blocks(reply)), reply)
+    for text in (_LEAD_IN.sub("", body), body):
+        new = [text[start:end] for start, end in part_spans(text)]
+        if len(new) == len(old):
+            new = [new[index] for index in wanted]
+        elif len(new) != len(wanted):
+            new = _NUMBERED.findall(text)
+        if len(new) == len(wanted) and kept.isdisjoint(new):
+            return passage.text_with(
+                {index: _unquoted(part, old[index]) for index, part in zip(wanted, new, strict=True)}
+            )
+    return passage.text
 
 
 def _extended(text: str, opening: str, reply: str) -> str:

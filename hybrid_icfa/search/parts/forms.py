@@ -80,10 +80,13 @@ class Form:
     def _items(self, reply: Any) -> dict[str | int, Any]:
         left = dict(enumerate(reply if isinstance(reply, list) else [reply]))
         is_whole, given = len(left) == len(self.value), {}
+        is_in_order = is_whole or len(left) == len(self.members)  # or only its pins can place an item
         for index, member in self.members.items():
-            pins = member.pins.items()
+            pins, unsaid = member.pins.items(), [ABSENT] if is_in_order else []
             fitting = [
-                at for at, item in left.items() if all(part_at(item, (k,)) in (v, ABSENT) for k, v in pins)
+                place
+                for place, item in left.items()
+                if (pins or is_in_order) and all(part_at(item, (k,)) in (pin, *unsaid) for k, pin in pins)
             ]
             if fitting:
                 given[index] = left.pop(index if is_whole and index in fitting else fitting[0])

@@ -31,15 +31,7 @@ class Passage:
         failed = [name for name, verdict in candidate.verdicts.items() if verdict and verdict.passed is False]
         if not (failed and all(map(panel.is_local, failed))) or panel.json_checks:
             return None
-        text, lines = candidate.text, list(_LINE.finditer(candidate.text))
-        edges = sorted(
-            {line.end() for line in lines} | set(sentence_starts(text)) - {line.start() for line in lines}
-        )
-        spans = [
-            (start, start + len(_BULLET.sub("", text[start:end], count=1)))
-            for start, end in pairwise([*edges, len(text)])
-        ]
-        spans = [(start, end) for start, end in spans if end > start]
+        text, spans = candidate.text, part_spans(candidate.text)
         starts = [start for start, _ in spans]
         faults: dict[int, list[Fault]] = {}
         for at, fault in placed_faults(candidate.verdicts):
@@ -57,3 +49,13 @@ class Passage:
             start, end = self.spans[index]
             text = text[:start] + changes[index] + text[end:]
         return text
+
+
+def part_spans(text: str) -> list[tuple[int, int]]:
+    lines = list(_LINE.finditer(text))
+    sentences = set(sentence_starts(text)) - {line.start() for line in lines}
+    edges = [*sorted({line.end() for line in lines} | sentences), len(text)]
+    spans = [
+        (start, start + len(_BULLET.sub("", text[start:end], count=1))) for start, end in pairwise(edges)
+    ]
+    return [(start, end) for start, end in spans if end > start]

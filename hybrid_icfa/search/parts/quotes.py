@@ -7,6 +7,7 @@ from typing import Any
 
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.search.parts.records import Record, leaves
+from hybrid_icfa.search.parts.subschemas import Subschema
 
 _WORD = re.compile(r"[$€£]?\w+(?:[-'’.:/@&+]\w+)*%?")
 _MOST_WORDS = 8
@@ -14,18 +15,18 @@ _LONGEST_SOURCE = 20_000
 _LEAST_LIKENESS = 0.7
 
 
-def requoted(record: Record, source: str) -> dict[Path, Any]:
+def requoted(record: Record, source: str, allowed: Subschema) -> dict[Path, Any]:
     """The changes that give each faulty text the passage of `source` that is most like it.
 
-    None, unless most of the record's sound texts are quotations too.
+    None, unless most of the record's sound texts are quotations too. A label from a fixed set is never one.
     """
     texts = {path: part for path, part in leaves(record.value) if isinstance(part, str) and part.strip()}
     sound = {part.casefold() for path, part in texts.items() if record.is_sound(path)}
     folded = source.casefold()
-    if len(source) > _LONGEST_SOURCE or 2 * sum(part in folded for part in sound) < len(sound):
+    if len(source) > _LONGEST_SOURCE or 2 * sum(part in folded for part in sound) < max(len(sound), 1):
         return {}
     changes = {}
-    for path in record.faulty:
+    for path in (path for path in record.faulty if not allowed.at(path).is_label):
         if path in texts and (near := _nearest(texts[path], source, sound)):
             changes[path] = near
             sound.add(near.casefold())
@@ -51,6 +52,8 @@ def _nearest(value: str, source: str, taken: set[str]) -> str | None:
 def _likeness(wanted: Sequence[str], words: Sequence[str]) -> float:
     total = 0.0
     for one, other in zip(wanted, words, strict=True):
+        if one.isalpha() and one[:2] != other.casefold()[:2]:
+            return 0  # it may be the opposite, as "incorrect" is of "correct"
         matcher = SequenceMatcher(None, one, other.casefold(), autojunk=False)
         if matcher.real_quick_ratio() < _LEAST_LIKENESS or (ratio := matcher.ratio()) < _LEAST_LIKENESS:
             return 0

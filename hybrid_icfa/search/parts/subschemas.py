@@ -1,6 +1,7 @@
 """What a JSON schema allows at a path. Where in doubt it allows anything: the check has the last word."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +12,8 @@ from hybrid_icfa.search.parts.records import part_at
 Schema = Mapping[str, Any]
 
 _MOST_ALTERNATIVES = 64
+_DEFINITIONS = ("$defs", "definitions")
+_REFERENCE = re.compile(r'"\$ref": "#(?:/([^/"]*))?')
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Subschema:
     def allows_null(self) -> bool:
         return any("null" in _types(each) or None in each.get("enum", ()) for each in self._alternatives())
 
+    @property
+    def is_label(self) -> bool:
+        return any("enum" in each or "const" in each for each in self._alternatives())
+
+    @property
+    def keys(self) -> list[str]:
+        """Those that it declares, unless it is a choice between several objects."""
+        objects = [each["properties"] for each in self._alternatives() if "properties" in each]
+        return list(objects[0]) if len(objects) == 1 else []
+
     def at(self, path: Path) -> "Subschema":
         """It has no options if the schema has no place for that part."""
         if not path:
@@ -38,11 +51,17 @@ class Subschema:
 
     def standing_alone(self, schema: Schema) -> Schema:
         """A schema made of this one's parts, with the definitions that it may refer to."""
-        has_references = '"$ref"' in json.dumps(schema)
-        return {
-            **schema,
-            **{k: self.whole[k] for k in ("$defs", "definitions") if has_references and k in self.whole},
-        }
+        defined = {name: self.whole[name] for name in _DEFINITIONS if name in self.whole}
+        if not _REFERENCE.search(json.dumps(schema)):
+            return schema
+        if set(_REFERENCE.findall(json.dumps([schema, defined]))) <= set(_DEFINITIONS):
+            return {**schema, **defined}
+        # One leads to the root or a property, which are no longer where they were.
+        whole = {key: value for key, value in self.whole.items() if key not in ("$id", "$schema")}
+        moved = json.dumps({**schema, "$defs": {"whole": whole}}).replace(
+            '"$ref": "#', '"$ref": "#/$defs/whole'
+        )
+        return dict(json.loads(moved))
 
     def _alternatives(self) -> list[Schema]:
         found: list[Schema] = []
