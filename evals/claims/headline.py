@@ -21,8 +21,8 @@ from evals.claims.measures import (
     solved,
 )
 
-# Each wording gets best-of-N and the baselines that cost little to run. The best one gets them all.
-_IN_EVERY_WORDING = ("hybrid", "best_of_n", "append", "logit_bias")
+# The others take long to run, and get only the best wording.
+_IN_EVERY_WORDING = ("hybrid", "best_of_n", "append")
 ARMS = [
     writing.arm(task, method, wording)
     for task, baselines in writing.BASELINES.items()

@@ -20,7 +20,7 @@ from hybrid_icfa.scorers.checks import Check
 from hybrid_icfa.scorers.readability import Readability
 
 PROBLEMS = 60
-TOKENS = {"commongen-8": (2000, 64), "taboo": (1000, 90)}  # for a search, and for a reply
+TOKENS = {"commongen-8": (1500, 64), "taboo": (600, 90)}  # for a search, and for a reply
 WORDINGS = {
     "commongen-8": {name: methods.WORDINGS[name] for name in ("short", "plain", "base")},
     "taboo": {
@@ -36,7 +36,7 @@ BASELINES = {
     "commongen-8": ("best_of_n", "retry", "append", "logit_bias"),
     "taboo": ("best_of_n", "retry", "cut_best_of_n", "logit_bias"),
 }
-# The settings that `evals.claims.tune_writing` chose, where they are not the defaults.
+# What `evals.claims.tune_writing` chose, where it is not the default. The biases 1.5 and 2.5 tied.
 TUNED: dict[tuple[str, str], dict[str, Any]] = {("commongen-8", "logit_bias"): {"bias": 2}}
 _RIVALS = {
     "append": words.append_missing,

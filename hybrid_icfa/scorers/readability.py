@@ -36,17 +36,13 @@ class Readability:
         self._words = [word for check in checks for word in check.words]
         asked = _words(prompt) if self.applies else []
         self._may_list = len(self._words) > 2 and "list" not in asked
-        self._trimmed: list[str] = []
+        self.trimmed: set[str] = set()  # the point of such a text may have come at its end
         self._prompt_size, self._prompt_ends = len(asked), (asked[:_ECHO_WORDS], asked[-_ECHO_WORDS:])
         demands = (_words(check.requirement)[:_ECHO_WORDS] for check in checks)
         self._demands = [" ".join(words) for words in demands if len(words) == _ECHO_WORDS]
 
     def reads(self, text: str) -> bool:
         return self.applies and not _DATA_OR_CODE.search(text)
-
-    def note_trimmed(self, text: str) -> None:
-        """Its point may have come at the end, so a reply that fits by itself is better."""
-        self._trimmed.append(text)
 
     def flaw(self, text: str, *, is_whole: bool = True) -> Fault | None:
         """Its message completes "The text ..."."""
@@ -60,8 +56,7 @@ class Readability:
             return Fault("echoes its instructions")
         if is_whole and self._words and _LOOSE_END.search(text):  # as a model does once it has used them all
             return Fault("breaks off in mid-sentence")
-        is_trimmed = is_whole and any(each in text for each in self._trimmed)
-        return Fault("was cut short to fit a limit") if is_trimmed else None
+        return Fault("was cut short to fit a limit") if is_whole and text in self.trimmed else None
 
     def _is_list(self, text: str, is_whole: bool) -> bool:
         if len(self._words) <= _LONGEST_NATURAL_LIST:  # they may well be a sentence, as in "Dogs chase cats."

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hybrid_icfa.models.protocol import Token
 from hybrid_icfa.search.parts.faults import failed_before, is_surplus, missing_words
+from hybrid_icfa.search.parts.passages import ends_a_sentence
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate, Fault
 
@@ -15,7 +16,8 @@ Placed = Sequence[tuple[int, Token]]
 _WORD = re.compile(r"\w+(?:['’]\w+)*")
 
 _KEPT_WORTH = 0.08  # of each character, against the log of a branch's chance
-_TOKENS_BACK = 8
+_END_WORTH = 3  # a full stop leaves the faulty word behind, where another word often only puts it off
+_TOKENS_BACK = 16
 _MOST_PROBED, _MOST_BRANCHES = 16, 3
 _BLIND_CHANCE = 0.1  # that the model, left to itself, takes another way this time
 _BLIND_WORDS_BACK = (1, 2, 4)
@@ -31,20 +33,23 @@ class Branch(NamedTuple):
 
     @property
     def worth(self) -> float:
-        return math.log(self.chance) + _KEPT_WORTH * len(self.text)
+        return math.log(self.chance) + _KEPT_WORTH * len(self.text) + _END_WORTH * ends_a_sentence(self.text)
 
 
 async def branches_of(
     state: Snapshot, candidate: Candidate, at: int, fault: Fault, tokens: Placed, least_chance: float
 ) -> list[Branch]:
     text, at_fault = candidate.text, failed_before(at + 1, candidate.verdicts)
-    if missing_words(candidate.verdicts) and await is_surplus(state, text, at, at_fault):
-        return []  # it has used up its room, and the words would find none
+    is_full = await is_surplus(state, text, at, at_fault)
+    if is_full and missing_words(candidate.verdicts):
+        return []  # the words would find no room
     found = []
     if fault.expected.strip():
         kept = text[:at].rstrip() if fault.expected[0].isspace() else text[:at]
         found.append(Branch((kept + fault.expected).strip(), 1, candidate.id))
     rivals = [each for each in _other_words(candidate, at, tokens) if each.chance > least_chance]
+    if is_full:  # any other word would soon meet the same limit
+        rivals = [each for each in rivals if ends_a_sentence(each.text)]
     if at_fault and at_fault <= state.panel.probes.keys():  # or nothing could tell if case was the trouble
         rivals += _recased(candidate, at)
     for branch in sorted(rivals, key=lambda each: -each.worth)[:_MOST_PROBED]:

@@ -1,18 +1,16 @@
 """The patches that need no model: putting in text that a check or the prompt spells out, and trimming."""
 
-import re
 from collections.abc import Sequence
 
 from hybrid_icfa.scorers.checks.json_paths import Path
 from hybrid_icfa.search.parts.faults import is_surplus, missing_words, placed_faults
-from hybrid_icfa.search.parts.passages import Passage
+from hybrid_icfa.search.parts.passages import Passage, ends_a_sentence
 from hybrid_icfa.search.parts.quotes import requoted
 from hybrid_icfa.search.parts.records import ABSENT, Record, part_at
 from hybrid_icfa.search.parts.subschemas import Subschema
 from hybrid_icfa.search.state import Snapshot
 from hybrid_icfa.values import Candidate, Fault
 
-_ENDS_A_SENTENCE = re.compile(r"""[.!?\u3002\uff01\uff1f]["'”’)\]*_]*\Z""")
 _LEAST_KEPT = 0.6  # of the text before the fault, so that a trim leaves more than an opening remark
 
 
@@ -30,12 +28,12 @@ async def free_edit(state: Snapshot, parent: Candidate) -> str | None:
     for name in list(state.panel.probes):
         if not (faults := placed_faults({name: parent.verdicts.get(name)})):
             continue
-        text = await _without_surplus(state, parent, name, faults[0][0])
-        if text and await _is_better(state, text, parent, name):
-            state.readability.note_trimmed(text)
-            return text
-        if (text := _with_expected(parent, faults)) and await _is_better(state, text, parent, name):
-            return text
+        trimmed = await _without_surplus(state, parent, name, faults[0][0])
+        for text in filter(None, (trimmed, _with_expected(parent, faults))):
+            if await _is_better(state, text, parent, name):
+                if text == trimmed or parent.text in state.readability.trimmed:
+                    state.readability.trimmed.add(text)
+                return text
     return None
 
 
@@ -66,7 +64,7 @@ async def _without_surplus(state: Snapshot, parent: Candidate, name: str, at: in
         return None
     kept = text[: max((end for _, end in passage.spans if _LEAST_KEPT * at <= end <= at), default=0)]
     ends_line = text[len(kept) :].lstrip(" ").startswith("\n") and not kept.endswith(":")
-    is_whole = ends_line or _ENDS_A_SENTENCE.search(kept)
+    is_whole = ends_line or ends_a_sentence(kept)
     return kept if is_whole and await is_surplus(state, text, at, {name}) else None
 
 

@@ -14,6 +14,7 @@ from hybrid_icfa.values import Candidate, Fault
 
 # A list's bullet or number stays where it is when its item is replaced.
 _LINE = re.compile(r"^[ \t]*(?:(?:[*+•-]|\d+[.)]|#+)[ \t]+)?(?=\S)", re.MULTILINE)
+_LAST_MARK = re.compile(r"""[.!?\u3002\uff01\uff1f]["'”’)\]*_]*\Z""")
 _BULLET = re.compile(r"(?:\n[ \t]*(?:[*+•-]|\d+[.)]|#+))?\s*\Z")
 
 
@@ -49,6 +50,10 @@ class Passage:
             start, end = self.spans[index]
             text = text[:start] + changes[index] + text[end:]
         return text
+
+
+def ends_a_sentence(text: str) -> bool:
+    return bool(_LAST_MARK.search(text))
 
 
 def part_spans(text: str) -> list[tuple[int, int]]:
