@@ -35,8 +35,8 @@ def arm(task: str, name: str, strategy: Strategy | OwnStrategy) -> Arm:
 
 METHODS = {
     **{name: Strategy(name, max_tokens=MAX_TOKENS) for name in ("direct", "best_of_n", "retry")},
-    "instructor-sampled": rivals.instructor(0.8, MAX_TOKENS, **_PEER),
-    "pydantic-ai-sampled": rivals.pydantic_ai(0.8, MAX_TOKENS, **_PEER),
+    "instructor": rivals.instructor(0.8, MAX_TOKENS, **_PEER),
+    "pydantic-ai": rivals.pydantic_ai(0.8, MAX_TOKENS, **_PEER),
     "hybrid": Strategy(max_tokens=MAX_TOKENS),
 }
 ARMS = [arm(task, *method) for task in PROBLEMS for method in METHODS.items()]

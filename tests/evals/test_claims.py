@@ -1,21 +1,15 @@
-import math
+import re
 import runpy
 import sys
+from pathlib import Path
 
-import numpy as np
 import pytest
 
-from evals.claims import arms, headline, methods
-from hybrid_icfa import MockModel
+from evals.claims import arms, methods, writing
+from evals.claims.outcomes import Outcome
+from hybrid_icfa import MockModel, Usage
 from hybrid_icfa.evaluation.tasks import load_task
 from hybrid_icfa.evaluation.tasks.checking import checked_problem
-
-
-def test_cost_to_match_gives_up_at_the_least_cost_that_solves_as_many():
-    ours, theirs = np.array([10, 30, 50, 90]), np.array([100, 100, 100, 100])
-    solves = np.array([1, 1, 1, 0])
-    assert headline.cost_to_match(ours, solves, theirs, np.array([1, 1, 0, 0])) == (10 + 3 * 30) / 400
-    assert math.isnan(headline.cost_to_match(ours, solves, theirs, np.ones(4)))
 
 
 @pytest.mark.parametrize("wording", methods.WORDINGS)
@@ -52,18 +46,50 @@ def experiment(monkeypatch, tmp_path, capsys):
     return run
 
 
-@pytest.mark.parametrize(
-    ("name", "row"),
-    [("headline", "| hybrid | 100%"), ("instructions", "| retry | 100%"), ("ablations", "| greedy | 100%")],
-)
-def test_an_experiment_runs_and_then_reports_from_what_it_stored(name, row, experiment):
-    printed, prompts = experiment(name)
-    assert row in printed
-    assert experiment(name, "--stored") == (printed, prompts)
+def test_an_experiment_runs_and_then_reports_from_what_it_stored(experiment):
+    printed, prompts = experiment("instructions")
+    assert "| retry | 100%" in printed
+    assert experiment("instructions", "--stored") == (printed, prompts)
 
 
-def test_the_chart_shows_the_methods_that_ran(experiment, tmp_path):
+def tables(name, monkeypatch, capsys, *flags):
+    monkeypatch.setattr(sys, "argv", [name, "--stored", *flags])
+    runpy.run_path(str(Path(arms.__file__).with_name(f"{name}.py")), run_name="__main__")
+    return [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
+
+
+@pytest.mark.parametrize("name", ["extraction", "instructions", "headline", "ablations", "every_task"])
+def test_the_committed_outcomes_give_the_shares_that_the_manual_prints(name, monkeypatch, capsys):
+    manual = (Path(arms.__file__).parents[2] / "docs" / "results.md").read_text(encoding="utf-8")
+    shares = re.findall(r"\d+% \(\d+ to \d+\)", "\n".join(tables(name, monkeypatch, capsys)))
+    assert shares
+    assert [share for share in shares if share not in manual] == []
+
+
+def test_the_chart_shows_every_method(monkeypatch, capsys, tmp_path):
     pytest.importorskip("matplotlib")
-    experiment("headline", "--no-retry", "--chart", str(tmp_path / "chart.svg"))
+    tables("headline", monkeypatch, capsys, "--chart", str(tmp_path / "chart.svg"))
     chart = (tmp_path / "chart.svg").read_text(encoding="utf-8")
-    assert [f">{name}<" in chart for name in ("hybrid", "best-of-100", "retry")] == [True, True, False]
+    assert all(f">{name}<" in chart for name in ("hybrid", "best_of_n", "append", "logit_bias"))
+
+
+def test_a_solve_must_clear_both_graders():
+    def attempt(correct, **numbers):
+        return Outcome(
+            problem="p", correct=correct, stop_reason="passed", usage=Usage(), seconds=0, numbers=numbers
+        )
+
+    attempts = [
+        attempt(True, fluency=2),
+        attempt(True, fluency=0.5),
+        attempt(False, fluency=2),
+        attempt(True),
+    ]
+    assert [each.correct for each in writing.fluent(attempts)] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("method", ["best_of_n", "hybrid"])
+def test_a_baseline_gets_the_rules_of_readability_as_a_check(method):
+    (problem,) = load_task("taboo", limit=1)
+    checks = writing.arm("taboo", method, "riddle").adapt(problem).question.scorers
+    assert all(check("It is a so so so so odd.").passed for check in checks) == (method == "hybrid")
