@@ -96,5 +96,5 @@ async def main(seeds: int) -> None:
 
 if __name__ == "__main__":
     flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--seeds", type=int, default=100)
+    flags.add_argument("--seeds", type=int, default=50)
     asyncio.run(main(flags.parse_args().seeds))

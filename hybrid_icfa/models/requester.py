@@ -89,7 +89,7 @@ class Requester:
             try:
                 reply = await self.meter.complete(model, request, tokens_needed=needed)
             except LimitTooHigh:
-                if not (limit := self.limits.lowered(request.max_tokens)):
+                if self.meter.limit_reached() or not (limit := self.limits.lowered(request.max_tokens)):
                     raise
             else:
                 self.limits.learn(kind, reply)

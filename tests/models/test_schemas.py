@@ -192,11 +192,10 @@ def test_a_server_that_has_taken_a_schema_is_offered_each_new_one():
     assert sent(bodies)[-1]
 
 
-def test_a_refusal_is_learned_from_a_search_that_had_no_room_to_retry():
-    with serving(lambda body: 400 if "response_format" in body else completion("{}"), []) as model:
-        with pytest.raises(ModelError, match="no room to retry"):
-            ask(model, pinned("a"), requests=1)
-        assert ask(model, pinned("a"), seed=1, requests=1).text == "{}"
+def test_a_refusal_does_not_cost_a_search_its_only_request_and_is_learned():
+    with serving(lambda body: 400 if "response_format" in body else completion("{}"), bodies := []) as model:
+        assert [ask(model, pinned("a"), seed, requests=1).text for seed in (0, 1)] == ["{}", "{}"]
+    assert sent(bodies) == [True, False, False]
 
 
 @pytest.mark.parametrize(

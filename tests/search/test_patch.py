@@ -268,6 +268,14 @@ def test_a_wrong_step_of_a_sum_is_not_patched_alone():
     assert [each.move for each in result.candidates] == ["fresh", "fresh"]
 
 
+@pytest.mark.parametrize(
+    ("draft", "is_extended"), [("I sat. I ate. I ran. I slept.", True), ("I sat. I ate.", False)]
+)
+def test_only_a_long_text_takes_a_further_sentence_for_its_missing_words(draft, is_extended):
+    result = search(Scripted(draft, "A dog came."), scorers.keywords(["dog"]))
+    assert result.text == f"{draft}\n\n" * is_extended + "A dog came."
+
+
 def test_a_text_that_ends_too_soon_gets_a_further_part():
     check = instruction("detectable_content:postscript", postscript_marker="P.S.")
     assert search(Scripted("Bye now.", "Bye now.\nP.S. Write!"), check).text == "Bye now.\n\nP.S. Write!"

@@ -50,5 +50,17 @@ def test_words_joined_by_a_filler_pass_the_checks_but_not_the_grader(difficulty,
         assert not problem.grade(text)
 
 
-def test_only_the_sentence_check_reads_prose():
-    assert [check.name for check in PROBLEM.question.scorers if check.reads_prose] == ["sentence"]
+def test_every_check_reads_prose():
+    assert all(check.reads_prose for check in PROBLEM.question.scorers)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_one"),
+    [
+        ("A dog ran. then it sat.", False),
+        ("A dog ran, sat, etc. and slept.", True),
+        ("At 5 p.m. it sat.", True),
+    ],
+)
+def test_a_small_letter_does_not_hide_a_second_sentence(text, is_one):
+    assert PROBLEM.question.scorers[-1](text).passed is is_one
