@@ -17,6 +17,7 @@ from evals.claims.measures import (
     per_solve,
     per_solve_ratio,
     print_table,
+    sensible,
     share,
     solved,
 )
@@ -36,7 +37,8 @@ _COLOURS = {"hybrid": "#0b6bcb", "best_of_n": "#d9730d", "retry": "#6b7280", "lo
 def _row(name: str, attempts: Attempts, ours: Attempts) -> list[str]:
     passed, ratio = np.mean([bool(each.passed) for each in attempts]), per_solve_ratio(ours, attempts)
     own = [*name.split("-"), f"{passed:.0%}", share(solved(attempts)), per_solve(attempts)]
-    return [*own, "" if attempts is ours else ratio]
+    read = sensible(attempts)
+    return [*own, "" if attempts is ours else ratio, "" if read is None else share(read)]
 
 
 def _quality(results: Results, task: str, method: str) -> list[str]:
@@ -86,7 +88,9 @@ if __name__ == "__main__":
             if its == task
         ]
         print_table(
-            task, ["Method", "Wording", "Passed", "Solved", "Cost per solve", "hybrid's, over it"], rows
+            task,
+            ["Method", "Wording", "Passed", "Solved", "Cost per solve", "Cost ratio", "Make sense"],
+            rows,
         )
         headings = ["Against", "Pairs", "Clear the graders", "Fluency", "Difference"]
         print_table("hybrid's passes", headings, [_quality(results, task, method) for method in baselines])

@@ -1,7 +1,7 @@
 """`hybrid` against `best_of_n` and `retry` on IFEval. All of a prompt's instructions must be met."""
 
 from evals.claims.arms import Arm, parser, run_arms
-from evals.claims.measures import lead, per_solve, print_table, share, solved
+from evals.claims.measures import Attempts, lead, per_solve, print_table, sensible, share, solved
 from hybrid_icfa import Budget, Strategy
 
 BUDGET = Budget(tokens=2000)  # of completion; the cost per solve counts prompt tokens too
@@ -10,16 +10,18 @@ ARMS = [
     for name in ("best_of_n", "retry", "hybrid")
 ]
 
+
+def _row(name: str, attempts: Attempts, ours: Attempts) -> list[str]:
+    row = [name, per_solve(attempts)]
+    for theirs, mine in ((solved(attempts), solved(ours)), (sensible(attempts), sensible(ours))):
+        is_known = theirs is not None and mine is not None
+        row += [share(theirs), "" if attempts is ours else lead(mine, theirs)] if is_known else ["", ""]
+    return row
+
+
 if __name__ == "__main__":
     results = run_arms(ARMS, parser(__doc__).parse_args())
-    ours = solved(results["ifeval", "hybrid"])
-    rows = [
-        [
-            name,
-            share(solved(attempts)),
-            per_solve(attempts),
-            "" if name == "hybrid" else lead(ours, solved(attempts)),
-        ]
-        for (_, name), attempts in results.items()
-    ]
-    print_table(f"ifeval, {ours.size} prompts", ["Method", "Solved", "Cost per solve", "hybrid's lead"], rows)
+    ours = results["ifeval", "hybrid"]
+    headings = ["Method", "Cost per solve", "Solved", "hybrid's lead", "Also a real attempt", "hybrid's lead"]
+    rows = [_row(name, attempts, ours) for (_, name), attempts in results.items()]
+    print_table(f"ifeval, {len(ours)} prompts", headings, rows)

@@ -26,6 +26,12 @@ def numbers(attempts: Attempts, name: str) -> Floats:
     return np.array([attempt.numbers.get(name, math.nan) for attempt in attempts])
 
 
+def sensible(attempts: Attempts) -> NDArray[np.bool_] | None:
+    """The right answers that a blind reading found to make sense, if they were read. It is model-labelled."""
+    labels = numbers(attempts, "sense")
+    return None if np.isnan(labels).all() else labels == 1
+
+
 def solved(attempts: Attempts, within: float = math.inf) -> NDArray[np.bool_]:
     """A search that stops at its first pass, cut short at a cost of `within`, would have solved these."""
     return np.array([attempt.correct and attempt.usage.cost <= within for attempt in attempts])

@@ -75,7 +75,7 @@ def write_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
 
 def read_outcomes(path: Path) -> list[Outcome]:
     try:
-        return [Outcome.model_validate_json(line) for line in path.read_bytes().splitlines()]
+        return [Outcome.model_validate_json(line) for line in path.read_bytes().splitlines() if line.strip()]
     except FileNotFoundError:
         raise InputError(f"there is no {path}: run the arm, or name another --label") from None
     except ValidationError as error:

@@ -19,7 +19,9 @@ TRIED = [
 ]
 ARMS = [
     replace(
-        writing.arm(task, method, wording, "-".join(map(str, [method, *changes.values()])), **changes),
+        writing.arm(
+            task, method, wording, "-".join(map(str, ["tune", method, *changes.values()])), **changes
+        ),
         split="tune",
         problems=PROBLEMS,
         budget=Budget(tokens=TOKENS),

@@ -48,7 +48,7 @@ def experiment(monkeypatch, tmp_path, capsys):
 
 def test_an_experiment_runs_and_then_reports_from_what_it_stored(experiment):
     printed, prompts = experiment("instructions")
-    assert "| retry | 100%" in printed
+    assert re.search(r"\| retry \|.*\| 100%", printed)
     assert experiment("instructions", "--stored") == (printed, prompts)
 
 
