@@ -59,7 +59,10 @@ async def _posting(server: OpenAIModel, route: Callable[[str], str]) -> AsyncIte
         answer: Json = json.loads(text)
         return answer
 
-    async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(600)) as session:
+    connector = aiohttp.TCPConnector(force_close=True)  # llama.cpp drops a kept connection without notice
+    async with aiohttp.ClientSession(
+        connector=connector, headers=headers, timeout=aiohttp.ClientTimeout(600)
+    ) as session:
         yield post
 
 
