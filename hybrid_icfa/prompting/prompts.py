@@ -40,7 +40,7 @@ class Prompts:
             candidate=draft,
             feedback=list(feedback),
         )
-        return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
+        return self._after(draft, follow_up)
 
     def patch(
         self, form: str, keys: Sequence[str], faults: Sequence[str], *, nullable: bool
@@ -57,7 +57,7 @@ class Prompts:
 
     def extend(self, draft: str, faults: Sequence[str], opening: str) -> list[Message]:
         follow_up = self.templates.render("extend", faults=list(dict.fromkeys(faults)), opening=opening)
-        return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
+        return self._after(draft, follow_up)
 
     def state_criteria(self) -> list[Message]:
         return _alone(self.templates.render("criteria", task=defused(self.task.transcript)))
@@ -82,6 +82,9 @@ class Prompts:
     def _told(self) -> list[str]:
         told = self.requirements if self.style == "briefed" else ()
         return [requirement for requirement in told if requirement not in self.task.request]
+
+    def _after(self, draft: str, follow_up: str) -> list[Message]:
+        return [*self.generate(), Message(role="assistant", content=draft), *_alone(follow_up)]
 
     def _brief(self, hints: Sequence[str]) -> dict[str, object]:
         task, criteria = self.task.request, list(self.criteria)

@@ -127,9 +127,8 @@ def prepare(
     prompts = Prompts(task, Templates(settings.templates), parts.prompt, panel.requirements, panel.criteria)
     safeguards = Safeguards(pool, reporter.warn, settings.name, is_vote) if is_guarded else None
     ranker = Ranker(Jury(pool, requester, prompts, reporter, duty), parts.selection, safeguards, parts.checks)
-    is_ours_to_set = settings.temperature is None
     temperature = parts.temperature if settings.temperature is None else settings.temperature
-    may_be_greedy = is_ours_to_set and not is_vote and settings.output != "resample"
+    may_be_greedy = settings.temperature is None and not is_vote and settings.output != "resample"
     writer = Writer(ranker, requester, reporter, parts.prompt, temperature, may_be_greedy=may_be_greedy)
     return Search(parts.course, writer, ranker, requester, prompts, reporter)
 

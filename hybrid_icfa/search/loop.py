@@ -34,9 +34,8 @@ class Loop:
             state.panel.require_working(finished=False)
             if len(ranker.pool) == len(state.candidates):
                 empty_rounds += 1
-                is_dead = not replied and (
-                    len(orders) > 1 or empty_rounds > 1
-                )  # one lost request proves little
+                # One lost request proves little.
+                is_dead = not replied and (len(orders) > 1 or empty_rounds > 1)
                 if is_dead or empty_rounds == _MOST_EMPTY_ROUNDS:
                     return requester.meter.limit_reached() or "model_error"
                 continue

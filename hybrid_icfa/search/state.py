@@ -77,6 +77,3 @@ class Snapshot(State):
 
     def has_whole(self, text: str) -> bool:
         return any(each.text == text and not each.cut_off for each in self.candidates.written)
-
-    def revision(self, draft: Candidate, feedback: Sequence[str]) -> list[Message]:
-        return self._prompts.refine(draft.text, feedback, self.criteria)

@@ -18,7 +18,7 @@ class Refine(BaseMove):
 
 
 def revise(state: Snapshot, draft: Candidate, remarks: Sequence[str]) -> Order:
-    return Order(Refine(), Proposal(state.revision(draft, remarks), parent=draft))
+    return Order(Refine(), Proposal(state.prompts.refine(draft.text, remarks, state.criteria), parent=draft))
 
 
 def feedback(draft: Candidate) -> list[str]:

@@ -36,7 +36,9 @@ def failed_before(end: int, verdicts: Verdicts, *, since: int = 0) -> set[str]:
 
 async def is_surplus(state: Snapshot, text: str, at: int, checks: Set[str]) -> bool:
     """Whether one of these checks would fault any other words there too, as it does past a limit."""
+    if not 0 < at < len(text):
+        return False
     kept, failing = text[: _MARKER.match(text, at).end()], set(checks)  # type: ignore[union-attr]
-    for sequel in _ANY_WORDS if 0 < at < len(text) else ():
+    for sequel in _ANY_WORDS:
         failing &= failed_before(len(kept + sequel), await state.panel.probe(kept + sequel), since=at)
-    return 0 < at < len(text) and bool(failing)
+    return bool(failing)

@@ -27,8 +27,9 @@ class Record:
     @classmethod
     def read(cls, text: str, at: int | None = None) -> Self | None:
         """The object or list that holds this offset, or else the last."""
-        holding = [(start, end) for start, end in json_spans(text) if start <= (at or -1) < end]
-        for start, end in holding or reversed(json_spans(text)):
+        spans = json_spans(text)
+        holding = [(start, end) for start, end in spans if start <= (at or -1) < end]
+        for start, end in holding or reversed(spans):
             try:  # a float would round a long number
                 value = json.loads(text[start:end], parse_float=Decimal)
             except (ValueError, RecursionError, ArithmeticError):
